@@ -1,0 +1,60 @@
+AC_INIT([stacktop], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2 -g}"
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_WITH([sanitizers],
+  [AS_HELP_STRING([--with-sanitizers=LIST], [build the program and its tests with -fsanitize=LIST])],
+  [AC_SUBST([SANITIZE], ["-fsanitize=$withval -fno-sanitize-recover=all -fno-omit-frame-pointer"])])
+
+# NEED_MODULE(PKG-CONFIG NAME, DEBIAN PACKAGE)
+AC_DEFUN([NEED_MODULE], [
+  AC_MSG_CHECKING([for $1])
+  PKG_CHECK_EXISTS([$1], [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no]); AC_MSG_ERROR([$1 is missing: install the Debian package $2])])
+  modules="$modules $1"])
+# NEED_LIBRARY(NAME, FUNCTION, DEBIAN PACKAGE)
+AC_DEFUN([NEED_LIBRARY], [
+  AC_CHECK_LIB([$1], [$2], [libraries="$libraries -l$1"],
+    [AC_MSG_ERROR([lib$1 is missing: install the Debian package $3])])])
+
+NEED_MODULE([ncursesw], [libncurses-dev])
+NEED_MODULE([libprotobuf-c], [libprotobuf-c-dev])
+NEED_MODULE([libcjson], [libcjson-dev])
+NEED_MODULE([libusb-1.0], [libusb-1.0-0-dev])
+NEED_MODULE([libpcre2-8], [libpcre2-dev])
+NEED_MODULE([libcrypto], [libssl-dev])
+NEED_MODULE([libelf], [libelf-dev])
+NEED_MODULE([libdw], [libdw-dev])
+NEED_MODULE([zlib], [zlib1g-dev])
+NEED_MODULE([libzstd], [libzstd-dev])
+NEED_MODULE([liblzma], [liblzma-dev])
+NEED_MODULE([libzip], [libzip-dev])
+NEED_MODULE([libxxhash], [libxxhash-dev])
+NEED_LIBRARY([iberty], [cplus_demangle], [libiberty-dev])
+NEED_LIBRARY([unistring], [uc_width], [libunistring-dev])
+AC_SUBST([DEPENDENCY_CFLAGS], [$($PKG_CONFIG --cflags $modules | sed 's/-D_XOPEN_SOURCE=[[0-9]]*//')])
+AC_SUBST([DEPENDENCY_LIBS], ["$($PKG_CONFIG --libs $modules) $libraries -lm"])
+
+PKG_CHECK_MODULES([UNWIND], [libunwind], [],
+  [AC_MSG_ERROR([libunwind is missing: install the Debian package libunwind-dev])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+  [AC_MSG_WARN([cmocka is missing: make check needs the Debian package libcmocka-dev])])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"],
+  [AC_MSG_ERROR([protoc-c is missing: install the Debian package protobuf-c-compiler])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,20 @@
+/* cJSON, with exact integers, valid text and errors that name the line. */
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* `key` must outlive the object, as a literal does. It is NULL when `parent` is an array. */
+void json_add_integer(cJSON *parent, const char *key, int64_t value);
+void json_add_text(cJSON *parent, const char *key, const char *text);
+cJSON *json_add_object(cJSON *parent, const char *key);
+cJSON *json_add_array(cJSON *parent, const char *key);
+/* Writes one line, and deletes `value`. */
+void json_write(FILE *out, cJSON *value);
+
+/* `origin` names the text in an error. The caller deletes the result. */
+cJSON *json_parse(const char *text, const char *origin, struct error *error);
+cJSON *json_read_file(const char *path, struct error *error);

@@ -1,0 +1,73 @@
+#include "model/health.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+enum {
+    MESSAGES_PER_ID = 32,
+    LONGEST_MESSAGE = 1024,
+    MOST_FINDINGS = 1024
+};
+
+static struct finding *find(findings *health, const char *id, const char *message) {
+    int seen = 0;
+    vector_each (finding, health)
+        if (strcmp(finding->id, id) == 0 &&
+            (++seen == MESSAGES_PER_ID || strcmp(finding->message, message) == 0))
+            return finding;
+    return health->count == MOST_FINDINGS ? &vector_last(health) : NULL;
+}
+
+void health_add(findings *health, const char *id, enum severity severity, int64_t count,
+                const char *format, ...) {
+    if (!count)
+        return;
+    char message[LONGEST_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    struct finding *known = find(health, id, message);
+    if (known)
+        known->count = saturating_add(known->count, count);
+    else
+        vector_push(health,
+                    (struct finding){memory_text(id), memory_text(message), severity, count});
+}
+
+void health_remove(findings *health, const char *id) {
+    size_t kept = 0;
+    vector_each (finding, health) {
+        if (strcmp(finding->id, id) != 0) {
+            health->items[kept++] = *finding;
+        } else {
+            free(finding->id);
+            free(finding->message);
+        }
+    }
+    health->count = kept;
+}
+
+int64_t health_count(const findings *health, const char *id) {
+    int64_t count = 0;
+    vector_each (finding, health)
+        if (strcmp(finding->id, id) == 0)
+            count = saturating_add(count, finding->count);
+    return count;
+}
+
+void health_merge(findings *health, const findings *from) {
+    vector_each (finding, from)
+        health_add(health, finding->id, finding->severity, finding->count, "%s", finding->message);
+}
+
+void health_free(findings *health) {
+    vector_each (finding, health) {
+        free(finding->id);
+        free(finding->message);
+    }
+    vector_free(health);
+}
