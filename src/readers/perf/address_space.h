@@ -1,0 +1,39 @@
+/* What one process has mapped, and the frame that each address of it stands for. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "readers/perf/images.h"
+
+struct address_space;
+
+/* A mapping as the kernel announces it. */
+struct mapping {
+    uint64_t start, size, file_offset;
+    const char *path;
+    uint64_t inode;          /* 0 when unknown */
+    const uint8_t *build_id; /* NULL when unknown */
+    size_t build_id_size;
+    bool is_data;            /* not executable */
+    bool has_absolute_names; /* a JIT's symbol file, whose symbols are run-time addresses */
+};
+
+/* `images` outlives the result. */
+struct address_space *address_space_create(struct images *images, int64_t pid);
+/* The space of a child that `parent` forked. */
+struct address_space *address_space_fork(const struct address_space *parent, int64_t pid);
+void address_space_free(struct address_space *space);
+
+/* Replaces whatever the mapping overlaps. It is copied. */
+void address_space_add(struct address_space *space, const struct mapping *mapping);
+/* Adds the executable mappings in a running process's /proc/PID/maps. Fails with errno set. */
+bool address_space_read_proc(struct address_space *space);
+bool address_space_contains(const struct address_space *space, uint64_t address);
+
+/* `address` is inside an instruction: for a caller, its return address less one. */
+frame_id address_space_frame(struct address_space *space, uint64_t address);
+/* The stack of these return addresses, the innermost first, as backtrace() gives them. */
+callsite_id address_space_callsite(struct address_space *space, const uint64_t *return_addresses,
+                                   size_t count);
