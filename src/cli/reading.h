@@ -1,0 +1,23 @@
+/* What the commands that read a profile share. */
+#pragma once
+
+#include "cli/command.h"
+#include "export/report.h"
+#include "loader/session.h"
+
+/* Zeroed, then filled in through `query_options` and `load_option_table`. */
+struct reading {
+    struct query query;
+    struct load_options load;
+};
+
+/* Opens the files with the settings' symbol paths added, and reads nothing yet. */
+struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
+                             struct error *error);
+/* Opens and reads them, or says why not. */
+struct session *reading_load(struct reading *reading, const char *path, const char *before_path);
+/* Says on standard error what was lost or is in doubt. */
+void reading_say_findings(const struct session *session);
+/* Loads a file, prints one view of it as text, and says its findings. */
+enum exit_status reading_print(struct reading *reading, const char *path, const char *view);
+void reading_free(struct reading *reading);
