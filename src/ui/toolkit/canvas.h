@@ -22,7 +22,7 @@ struct box box_take_right(struct box *box, int width);
 /* Empty when the box has no such row. */
 struct box box_row(struct box box, int row);
 struct box box_inset(struct box box, int columns, int rows);
-struct box box_centred(struct box within, int width, int height);
+struct box box_centred(struct box outer, int width, int height);
 bool box_contains(struct box box, int x, int y);
 
 /* Signs that have an ASCII form for plain terminals. Each is one cell wide. */

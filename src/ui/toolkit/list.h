@@ -33,24 +33,24 @@ enum {
     MOST_COLUMNS = 12
 };
 
-struct column {
+struct grid_column {
     const char *title; /* NULL leaves the column out */
     int width;         /* 0 takes what the others leave */
     bool is_number;    /* aligned to the right */
     int needs_width;   /* the column is left out of a table narrower than this */
 };
 
-struct table {
-    const struct column *columns;
+struct grid {
+    const struct grid_column *columns;
     size_t count;
     int x[MOST_COLUMNS], width[MOST_COLUMNS];
 };
 
 /* Lays the columns out to match list_draw_row(), and cuts their titles off the top of `box`. The
  * columns must outlive the table. */
-struct table table_begin(struct canvas *canvas, struct box *box, const struct column *columns,
-                         size_t count);
+struct grid grid_begin(struct canvas *canvas, struct box *box, const struct grid_column *columns,
+                       size_t count);
 /* The column's part of a row; empty when it was left out. */
-struct box table_cell(const struct table *table, struct box line, size_t column);
-void table_put(const struct table *table, struct canvas *canvas, struct box line, size_t column,
-               style look, const char *text);
+struct box grid_cell(const struct grid *grid, struct box line, size_t column);
+void grid_put(const struct grid *grid, struct canvas *canvas, struct box line, size_t column,
+              style look, const char *text);

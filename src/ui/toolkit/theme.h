@@ -39,6 +39,7 @@ enum colour_depth {
 
 struct theme {
     char name[64];
+    bool is_plain; /* looks everywhere as it does on a terminal with no colours */
     struct shades roles[DEPTH_COUNT][ROLE_COUNT];
 };
 

@@ -5,9 +5,9 @@
 
 /* A column that fills `fraction` (0 to 1) of each of the box's columns from the bottom. Anything
  * above 0 shows. */
-void graph_column(struct canvas *canvas, struct box box, style look, double fraction);
+void chart_column(struct canvas *canvas, struct box box, style look, double fraction);
 /* One column for each value, scaled so that `least` is empty and `most` is full. */
-void graph_columns(struct canvas *canvas, struct box box, style look, const double *values,
+void chart_columns(struct canvas *canvas, struct box box, style look, const double *values,
                    int count, double least, double most);
 /* A bar from the left of one row. */
-void graph_bar(struct canvas *canvas, struct box line, style look, double fraction);
+void chart_bar(struct canvas *canvas, struct box line, style look, double fraction);

@@ -1,0 +1,98 @@
+/* What the views share: one query, its answers, one selected function and one search. All of it
+ * belongs to the screen's thread. */
+#pragma once
+
+#include "analysis/flat.h"
+#include "analysis/summary.h"
+#include "ui/request.h"
+#include "ui/toolkit/terminal.h"
+#include "ui/ui.h"
+#include "ui/view.h"
+
+/* The function under the cursor of the view in front. */
+struct subject {
+    bool exists;
+    struct function function;
+    struct flat_row weights;
+    const char *note; /* drawn in place of the weights; may be NULL */
+};
+
+struct selection {
+    function_id function;
+    vector_u32 path; /* in the tree on show; it is stale unless it ends in `function` */
+    bool is_inverted, is_by_name;
+    /* Where each sibling stood when it was first seen, by the hash of its path. */
+    struct map ranks;
+    bool holds_order;
+};
+
+struct search {
+    char *text;
+    struct pattern *pattern; /* NULL when nothing is sought */
+    struct matches matches;
+};
+
+struct recording_status {
+    bool is_running, is_detached, has_output;
+    int64_t started_ns, checked_ns;
+    char *note; /* what the recorder is doing, or why it failed; may be NULL */
+    bool has_failed;
+};
+
+struct browser {
+    struct ui *ui;
+    struct canvas *canvas;
+    const struct browsing *source;
+    struct loader *loader;
+    struct load_status status;
+    struct requests requests;
+    struct recording_status recording;
+
+    /* Change it only after browser_edit_query(). */
+    struct query query;
+    VECTOR(struct query) history;
+    uint64_t query_version;
+    const void *last_edit;
+    bool is_frozen;
+
+    /* Each is NULL until its first answer, and is replaced just before a view draws. */
+    const struct summary *summary;
+    const struct graph *graph;
+    struct tree *tree, *inverted;
+    uint64_t tree_version; /* rises when the tree on show, or its order, changes */
+    struct request summary_request, graph_request, tree_request;
+
+    struct subject subject;
+    struct selection selection;
+    struct search search;
+
+    void *states[TAB_COUNT];
+    size_t tab;
+    bool has_chosen_tab;
+    struct box tab_boxes[TAB_COUNT], graph_box;
+    struct dialog *dialog;
+    char *message;
+    enum role message_role;
+    bool is_ending;
+    enum ui_outcome outcome;
+};
+
+/* Keeps the query for undoing, and returns it to be changed. Edits in a row with the same `run`,
+ * unless that is NULL, are undone together. */
+struct query *browser_edit_query(struct browser *browser, const void *run);
+/* Returns false when there is nothing to undo. */
+bool browser_undo(struct browser *browser);
+/* Selects a time range, since the capture's start. An end of INT64_MAX follows the capture. */
+void browser_set_range(struct browser *browser, int64_t from_ns, int64_t to_ns);
+void browser_show(struct browser *browser, const struct view *view);
+/* A line at the foot of the screen, until the next key. */
+PRINTF_LIKE(3) void browser_say(struct browser *browser, enum role role, const char *format, ...);
+
+/* Whether more data may come. */
+bool browser_is_live(const struct browser *browser);
+/* For a view's has_data. */
+bool browser_has_stacks(const struct browser *browser);
+/* NULL when the profile has no such metric. A NULL name means the query's. */
+const struct metric_total *browser_metric(const struct browser *browser, const char *name);
+/* Draws why there is no tree, or an empty one, and returns false; else true. */
+bool browser_has_tree(struct browser *browser, struct box box);

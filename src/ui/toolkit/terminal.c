@@ -1,0 +1,241 @@
+#include "ui/toolkit/terminal.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <langinfo.h>
+#include <openssl/evp.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "ui/toolkit/keys.h"
+#include "ui/toolkit/signals.h"
+
+enum {
+    LEAST_COLUMNS = 40,
+    LEAST_ROWS = 10,
+    ESCAPE_DELAY_MS = 25,
+    FASTEST_PACE_MS = 100,
+    SLOWEST_PACE_MS = 5000,
+    MOST_WATCHED = 16,
+};
+
+struct terminal {
+    SCREEN *screen;
+    FILE *keyboard;
+    int signal_fd;
+    struct canvas *canvas;
+    int pace_ms;
+};
+
+static FILE *open_keyboard(void) {
+    return isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+}
+
+static void close_keyboard(FILE *keyboard) {
+    if (keyboard && keyboard != stdin)
+        fclose(keyboard);
+}
+
+bool terminal_is_present(void) {
+    FILE *keyboard = isatty(STDOUT_FILENO) ? open_keyboard() : NULL;
+    bool is_present = keyboard;
+    close_keyboard(keyboard);
+    return is_present;
+}
+
+static const char *capability(const char *name) {
+    const char *sequence = tigetstr(name);
+    return sequence ? sequence : "";
+}
+
+/* The fonts of consoles and of hardware terminals lack the block characters. */
+static bool has_unicode(void) {
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 && !text_starts_with(termname(), "linux") &&
+           !text_starts_with(termname(), "vt");
+}
+
+static void prepare_farewell(bool has_mouse) {
+    static const char *const names[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
+    struct buffer farewell = {0};
+    buffer_append_text(&farewell, has_mouse ? "\033[?1006;1000l" : "");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *sequence = capability(names[i]), *padding = strstr(sequence, "$<");
+        buffer_append(&farewell, sequence,
+                      padding ? (size_t)(padding - sequence) : strlen(sequence));
+    }
+    signals_set_farewell(buffer_text(&farewell));
+    buffer_free(&farewell);
+}
+
+static bool start_curses(struct terminal *terminal, struct error *error) {
+    const char *name = getenv("TERM");
+    terminal->screen = name && *name ? newterm(name, stdout, terminal->keyboard) : NULL;
+    if (!terminal->screen || !*capability("cup"))
+        return error_set(error,
+                         "TERM is '%s', which %s.\nTry TERM=xterm-256color or TERM=vt100, or print "
+                         "text with 'stacktop report'.",
+                         name ? name : "",
+                         terminal->screen ? "cannot move the cursor"
+                                          : "is not a terminal that this machine knows");
+    cbreak();
+    noecho();
+    nonl();
+    keypad(stdscr, true);
+    nodelay(stdscr, true);
+    typeahead(-1);
+    set_escdelay(ESCAPE_DELAY_MS);
+    return true;
+}
+
+struct terminal *terminal_open(const struct theme *theme, struct terminal_options options,
+                               struct error *error) {
+    struct terminal *terminal = memory_zeroed(1, sizeof *terminal);
+    terminal->pace_ms = FASTEST_PACE_MS;
+    terminal->keyboard = open_keyboard();
+    terminal->signal_fd =
+        signals_catch(terminal->keyboard ? fileno(terminal->keyboard) : -1, error);
+    if (terminal->signal_fd < 0 || !start_curses(terminal, error)) {
+        terminal_close(terminal);
+        return NULL;
+    }
+    mouseinterval(0);
+    prepare_farewell(!options.ignores_mouse &&
+                     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
+    terminal->canvas = canvas_create(!options.is_ascii && has_unicode());
+    canvas_use_theme(terminal->canvas, theme);
+    return terminal;
+}
+
+void terminal_close(struct terminal *terminal) {
+    if (terminal->canvas)
+        canvas_free(terminal->canvas);
+    if (terminal->screen) {
+        endwin();
+        delscreen(terminal->screen);
+    }
+    if (terminal->signal_fd >= 0)
+        signals_release();
+    close_keyboard(terminal->keyboard);
+    free(terminal);
+}
+
+struct canvas *terminal_canvas(struct terminal *terminal) {
+    return terminal->canvas;
+}
+
+bool terminal_begin(struct terminal *terminal, struct box *screen) {
+    *screen = canvas_begin(terminal->canvas);
+    if (screen->width >= LEAST_COLUMNS && screen->height >= LEAST_ROWS)
+        return true;
+    char *message = memory_format("Window too small: %dx%d. stacktop needs %dx%d.", screen->width,
+                                  screen->height, LEAST_COLUMNS, LEAST_ROWS);
+    canvas_paragraph(terminal->canvas, &(struct box){0, 0, screen->width, screen->height},
+                     ROLE_WARNING, message);
+    free(message);
+    return false;
+}
+
+/* A link that cannot keep up makes the write wait. Leaving it idle for some times as long lets it
+ * drain, so that the answer to a key does not queue behind old frames. */
+void terminal_show(struct terminal *terminal) {
+    int64_t start_ns = clock_now_ns();
+    canvas_show(terminal->canvas);
+    int64_t wanted_ms = MIN((clock_now_ns() - start_ns) * 4 / NS_PER_MS, SLOWEST_PACE_MS);
+    terminal->pace_ms = MAX(MAX((int)wanted_ms, terminal->pace_ms * 7 / 8), FASTEST_PACE_MS);
+}
+
+int terminal_pace_ms(const struct terminal *terminal) {
+    return terminal->pace_ms;
+}
+
+static struct event read_mouse(void) {
+    MEVENT mouse;
+    if (getmouse(&mouse) != OK)
+        return (struct event){EVENT_NONE};
+    if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+        return (struct event){EVENT_WHEEL, mouse.bstate & BUTTON4_PRESSED ? PRESS_UP : PRESS_DOWN,
+                              mouse.x, mouse.y};
+    return (struct event){mouse.bstate & BUTTON1_PRESSED ? EVENT_CLICK : EVENT_NONE, 0, mouse.x,
+                          mouse.y};
+}
+
+static bool read_event(struct event *event) {
+    static const int translations[][2] = {
+        {KEY_UP, PRESS_UP},         {KEY_DOWN, PRESS_DOWN},       {KEY_LEFT, PRESS_LEFT},
+        {KEY_RIGHT, PRESS_RIGHT},   {KEY_HOME, PRESS_HOME},       {KEY_END, PRESS_END},
+        {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_BTAB, PRESS_BACK_TAB},
+        {KEY_DC, PRESS_DELETE},     {KEY_ENTER, PRESS_ENTER},     {KEY_BACKSPACE, PRESS_BACKSPACE},
+    };
+    wint_t code;
+    int kind = get_wch(&code);
+    *event = (struct event){EVENT_NONE};
+    if (kind == OK && code == PRESS_CONTROL('l'))
+        clearok(curscr, true);
+    else if (kind == OK)
+        *event = (struct event){EVENT_KEY, code == '\r'   ? PRESS_ENTER
+                                           : code == '\b' ? PRESS_BACKSPACE
+                                                          : (int)code};
+    else if (kind == KEY_CODE_YES && code == KEY_MOUSE)
+        *event = read_mouse();
+    for (size_t i = 0; kind == KEY_CODE_YES && i < COUNT_OF(translations); i++)
+        if (translations[i][0] == (int)code)
+            *event = (struct event){EVENT_KEY, translations[i][1]};
+    return kind != ERR;
+}
+
+static struct event answer_signal(struct terminal *terminal) {
+    uint8_t number = 0;
+    if (read(terminal->signal_fd, &number, 1) != 1)
+        return (struct event){EVENT_NONE};
+    if (number == SIGTSTP) {
+        endwin();
+        signals_suspend();
+        refresh();
+    } else if (number == SIGCONT) {
+        reset_prog_mode();
+    } else if (number != SIGWINCH) {
+        return (struct event){EVENT_QUIT};
+    }
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
+    clearok(curscr, true);
+    return (struct event){EVENT_NONE};
+}
+
+struct event terminal_wait(struct terminal *terminal, const int *fds, size_t fd_count,
+                           int timeout_ms) {
+    struct event event;
+    if (read_event(&event))
+        return event;
+    struct pollfd watched[2 + MOST_WATCHED] = {{fileno(terminal->keyboard), POLLIN},
+                                               {terminal->signal_fd, POLLIN}};
+    fd_count = MIN(fd_count, MOST_WATCHED);
+    for (size_t i = 0; i < fd_count; i++)
+        watched[2 + i] = (struct pollfd){fds[i], POLLIN};
+    bool is_interrupted = poll(watched, 2 + fd_count, timeout_ms) < 0 && errno == EINTR;
+    if (is_interrupted || watched[1].revents)
+        return answer_signal(terminal);
+    if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL))
+        return (struct event){EVENT_QUIT};
+    if (watched[0].revents)
+        read_event(&event);
+    return event;
+}
+
+void terminal_copy(struct terminal *terminal, const char *text) {
+    size_t length = strlen(text);
+    struct buffer sequence = {0};
+    buffer_append_text(&sequence, "\033]52;c;");
+    sequence.size += (size_t)EVP_EncodeBlock(buffer_reserve(&sequence, length / 3 * 4 + 8),
+                                             (const uint8_t *)text, (int)length);
+    buffer_append_byte(&sequence, '\a');
+    file_write_all(STDOUT_FILENO, sequence.bytes, sequence.size);
+    buffer_free(&sequence);
+}
