@@ -138,6 +138,10 @@ enum capture_source capture_source_find(const char *name) {
     return (enum capture_source)MIN(index, (size_t)SOURCE_COUNT);
 }
 
+const struct option_row *capture_source_row(enum capture_source source) {
+    return capture_field_find("sched") + source;
+}
+
 const char *capture_section_title(enum capture_section section) {
     static const char *const titles[] = {
         [SECTION_TARGET] = "Target",   [SECTION_RUN] = "Recorder", [SECTION_GENERAL] = "General",

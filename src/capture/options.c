@@ -35,14 +35,19 @@ bool capture_options_has_target(const struct capture_options *options) {
     return count_targets(options) > 0;
 }
 
+bool capture_options_leave_out(const struct capture_options *options, enum capture_source source) {
+    bool is_named = false;
+    vector_text names = {0};
+    capture_list_split(options->without, &names);
+    vector_each (name, &names)
+        is_named = is_named || capture_source_find(*name) == source;
+    vector_free_texts(&names);
+    return is_named;
+}
+
 bool capture_options_source(const struct capture_options *options, enum capture_source source) {
-    bool is_on = options->sources[source] || (options->system && source <= SOURCE_GPU);
-    vector_text left_out = {0};
-    capture_list_split(options->without, &left_out);
-    vector_each (name, &left_out)
-        is_on = is_on && capture_source_find(*name) != source;
-    vector_free_texts(&left_out);
-    return is_on;
+    return (options->sources[source] || (options->system && source <= SOURCE_GPU)) &&
+           !capture_options_leave_out(options, source);
 }
 
 bool capture_options_any_source(const struct capture_options *options) {

@@ -31,7 +31,7 @@ enum capture_call_graph {
     CALL_GRAPH_FRAME_POINTERS,
 };
 
-/* The parts of a system trace. */
+/* The parts of a system trace, in the order of their rows. --system ends with SOURCE_GPU. */
 enum capture_source {
     SOURCE_SCHED,
     SOURCE_CPU_FREQUENCY,
@@ -94,6 +94,8 @@ void capture_options_clear_target(struct capture_options *options);
 bool capture_options_has_target(const struct capture_options *options);
 /* Whether a source is on, by its own flag or through --system. */
 bool capture_options_source(const struct capture_options *options, enum capture_source source);
+/* Whether --without names it. */
+bool capture_options_leave_out(const struct capture_options *options, enum capture_source source);
 bool capture_options_any_source(const struct capture_options *options);
 /* Whether only a Perfetto daemon can make part of this capture. */
 bool capture_options_need_perfetto(const struct capture_options *options);
@@ -179,3 +181,4 @@ int capture_android_release(int api_level);
 void capture_list_split(const char *list, vector_text *items);
 /* The source with this flag name; SOURCE_COUNT when there is none. */
 enum capture_source capture_source_find(const char *name);
+const struct option_row *capture_source_row(enum capture_source source);
