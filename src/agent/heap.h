@@ -1,0 +1,11 @@
+/* The C library's allocation functions, in front of whichever allocator the program has. */
+#pragma once
+
+#include <stddef.h>
+
+/* Finds that allocator. It happens by itself if an allocation comes first. */
+void heap_resolve(void);
+/* Puts the functions in front, in a process that did not preload them. */
+void heap_redirect(void);
+/* A block that is not recorded, for free(). */
+void *heap_allocate_unseen(size_t size);
