@@ -39,6 +39,9 @@ struct binary *binaries_open(struct binaries *binaries, const char *path, struct
  * for that path and its build id, even when it is deleted or in another mount namespace. */
 struct binary *binaries_adopt(struct binaries *binaries, int fd, const char *path,
                               struct error *error);
+/* The same, and seeks its debug file as the process `pid` sees the file system. */
+struct binary *binaries_adopt_from(struct binaries *binaries, int fd, const char *path, int64_t pid,
+                                   struct error *error);
 /* The ELF files that binaries_add_path() was given by name, in order; NULL past the last. */
 struct binary *binaries_given(struct binaries *binaries, size_t index);
 

@@ -5,7 +5,8 @@
  *         lookup_apply(profile, batch);                       the profile's thread
  *     }
  *
- * Only one batch may be out at a time. The profile may grow meanwhile.
+ * Only one batch may be out at a time, and the binaries must last until it is applied. The profile
+ * may grow meanwhile.
  *
  * A module with ADDRESSES_KERNEL is looked up in a vmlinux file only when its `load_bias` holds the
  * run-time address of _text. */

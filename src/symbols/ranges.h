@@ -1,4 +1,4 @@
-/* Binary search in arrays of structs that begin with a 64-bit start, and are sorted by it. */
+/* Finding an address among ranges. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,8 @@
 
 #include "base/vector.h"
 
-/* How many items start at or before the address. */
+/* How many items start at or before the address. Each is a struct that begins with a 64-bit start,
+ * by which they are sorted. */
 static inline size_t count_starts_up_to(const void *items, size_t count, size_t item_size,
                                         uint64_t address) {
     size_t low = 0;
@@ -20,6 +21,16 @@ static inline size_t count_starts_up_to(const void *items, size_t count, size_t 
     return low;
 }
 
-static inline int compare_starts(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
+struct range {
+    uint64_t start, end;
+    uint32_t value;
+    uint32_t enclosing; /* index + 1 of the nearest earlier range that reaches this one */
+};
+
+/* Ranges that may nest. Of those that start together, the one with the highest value is inmost. */
+typedef VECTOR(struct range) ranges;
+
+/* Call it after the last push, and before the first search. */
+void ranges_finish(ranges *all);
+/* The inmost range that holds the address, or NULL. */
+const struct range *ranges_find(const ranges *all, uint64_t address);

@@ -1,0 +1,287 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "base/pool.h"
+#include "base/text.h"
+#include "symbols/ranges.h"
+
+enum {
+    /* Real code nests a few hundred entries deep at most, and each level costs a pass. */
+    DEEPEST_ENTRY = 1024
+};
+
+/* A function, or a call that was inlined. */
+struct scope {
+    Dwarf_Die entry;
+    uint32_t caller; /* index + 1; 0 for a function */
+    /* These are read on first use. */
+    const char *name, *call_file;
+    uint32_t call_line;
+};
+
+struct unit {
+    Dwarf_Off offset;
+    bool is_parsed;
+    Dwarf_Die entry;
+    const char *folder;
+    VECTOR(struct scope) scopes;
+    ranges scope_ranges;
+};
+
+struct debug_info {
+    Dwarf *dwarf;
+    bool is_indexed;
+    VECTOR(struct unit) units;
+    ranges unit_ranges;
+    struct pool paths;
+    struct map path_ids; /* by the address of libdw's text */
+};
+
+/* libdw decompresses every section that it knows, and these large ones say nothing of code. */
+static void hide_unused_sections(struct image *image) {
+    static const char *const unused[] = {".debug_loc", ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_pubnames"};
+    for (size_t i = 0; i < COUNT_OF(unused); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = image_section(image, unused[i], &header);
+        if (section && header.sh_flags & SHF_COMPRESSED) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+struct debug_info *debug_info_open(struct image *image) {
+    hide_unused_sections(image);
+    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    if (!dwarf)
+        return NULL;
+    struct debug_info *info = memory_zeroed(1, sizeof *info);
+    info->dwarf = dwarf;
+    return info;
+}
+
+void debug_info_free(struct debug_info *info) {
+    if (!info)
+        return;
+    vector_each (unit, &info->units) {
+        vector_free(&unit->scopes);
+        vector_free(&unit->scope_ranges);
+    }
+    vector_free(&info->units);
+    vector_free(&info->unit_ranges);
+    pool_free(&info->paths);
+    map_free(&info->path_ids);
+    dwarf_end(info->dwarf);
+    free(info);
+}
+
+Dwarf_CFI *debug_info_frames(struct debug_info *info) {
+    return dwarf_getcfi(info->dwarf);
+}
+
+/* Linkers move the code that they discard to address 0 or 1, where it overlaps what they keep. */
+static void add_range(ranges *all, uint64_t start, uint64_t end, size_t value) {
+    if (start > 1 && start < end)
+        vector_push(all, (struct range){start, end, (uint32_t)value});
+}
+
+static bool add_ranges_of(ranges *all, Dwarf_Die *entry, size_t value) {
+    size_t count_before = all->count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+        add_range(all, start, end, value);
+    return all->count > count_before;
+}
+
+/* .debug_aranges spares reading each unit's first entry, but clang leaves its units out of it. */
+static void index_units(struct debug_info *info) {
+    struct map listed = {0};
+    Dwarf_Aranges *table;
+    size_t count;
+    if (dwarf_getaranges(info->dwarf, &table, &count) != 0)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word length;
+        Dwarf_Off offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &length, &offset) != 0)
+            continue;
+        uint32_t *position = map_insert(&listed, offset);
+        if (!*position) {
+            vector_push(&info->units, (struct unit){offset});
+            *position = (uint32_t)info->units.count;
+        }
+        add_range(&info->unit_ranges, start, start + length, *position - 1);
+    }
+    size_t header_size;
+    for (Dwarf_Off at = 0, next;
+         dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
+         at = next) {
+        Dwarf_Die entry;
+        if (!map_get(&listed, at + header_size) &&
+            dwarf_offdie(info->dwarf, at + header_size, &entry) &&
+            add_ranges_of(&info->unit_ranges, &entry, info->units.count))
+            vector_push(&info->units, (struct unit){at + header_size});
+    }
+    map_free(&listed);
+    ranges_finish(&info->unit_ranges);
+    info->is_indexed = true;
+}
+
+/* An entry to visit, and the scope that it is in. */
+struct visit {
+    Dwarf_Die entry;
+    uint32_t scope;
+};
+
+/* Adds the entry if it is a scope with code, and says whether a scope could be inside it. */
+static bool visit_entry(struct unit *unit, struct visit *visit) {
+    int tag = dwarf_tag(&visit->entry);
+    switch (tag) {
+    case DW_TAG_subprogram:
+    case DW_TAG_inlined_subroutine:
+        if (tag == DW_TAG_subprogram && dwarf_hasattr(&visit->entry, DW_AT_declaration))
+            return false;
+        if (tag == DW_TAG_subprogram)
+            visit->scope = 0;
+        else if (!visit->scope)
+            return false;
+        if (add_ranges_of(&unit->scope_ranges, &visit->entry, unit->scopes.count)) {
+            vector_push(&unit->scopes, (struct scope){visit->entry, visit->scope});
+            visit->scope = (uint32_t)unit->scopes.count;
+        }
+        return true;
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void find_scopes(struct unit *unit, Dwarf_Die *root) {
+    VECTOR(struct visit) waiting = {0};
+    struct visit first = {0};
+    if (dwarf_child(root, &first.entry) == 0)
+        vector_push(&waiting, first);
+    for (const void *previous = NULL; waiting.count;) {
+        struct visit visit = waiting.items[--waiting.count], sibling = visit;
+        /* Entries lie in the order of this walk, unless damage would have it go round. */
+        if ((uintptr_t)visit.entry.addr <= (uintptr_t)previous)
+            continue;
+        previous = visit.entry.addr;
+        bool may_hold_scopes = visit_entry(unit, &visit);
+        if (dwarf_siblingof(&visit.entry, &sibling.entry) == 0)
+            vector_push(&waiting, sibling);
+        struct visit child = {.scope = visit.scope};
+        if (may_hold_scopes && waiting.count < DEEPEST_ENTRY &&
+            dwarf_child(&visit.entry, &child.entry) == 0)
+            vector_push(&waiting, child);
+    }
+    vector_free(&waiting);
+    ranges_finish(&unit->scope_ranges);
+}
+
+static void parse_unit(struct debug_info *info, struct unit *unit) {
+    unit->is_parsed = true;
+    if (!dwarf_offdie(info->dwarf, unit->offset, &unit->entry))
+        return;
+    Dwarf_Attribute attribute;
+    unit->folder = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
+    uint8_t type;
+    Dwarf_Die split;
+    bool is_split =
+        dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.addr;
+    find_scopes(unit, is_split ? &split : &unit->entry);
+}
+
+static const char *full_path(struct debug_info *info, const struct unit *unit, const char *path) {
+    if (!path)
+        return "";
+    if (path[0] == '/' || !unit->folder || !*unit->folder ||
+        (text_starts_with(path, unit->folder) && path[strlen(unit->folder)] == '/'))
+        return path;
+    string_id id = map_get(&info->path_ids, (uintptr_t)path);
+    if (!id) {
+        char *joined = memory_format("%s/%s", unit->folder, path);
+        id = pool_intern_text(&info->paths, joined);
+        map_put(&info->path_ids, (uintptr_t)path, id);
+        free(joined);
+    }
+    return pool_text(&info->paths, id);
+}
+
+static const char *function_name(Dwarf_Die *entry) {
+    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        Dwarf_Attribute attribute;
+        const char *name = dwarf_formstring(dwarf_attr_integrate(entry, kinds[i], &attribute));
+        if (name)
+            return name;
+    }
+    return "";
+}
+
+static void read_scope(struct debug_info *info, struct unit *unit, struct scope *scope) {
+    scope->name = function_name(&scope->entry);
+    scope->call_file = "";
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(&scope->entry, DW_AT_call_line, &attribute), &number) == 0)
+        scope->call_line = (uint32_t)number;
+    if (dwarf_formudata(dwarf_attr(&scope->entry, DW_AT_call_file, &attribute), &number) == 0 &&
+        dwarf_getsrcfiles(&unit->entry, &files, NULL) == 0)
+        scope->call_file = full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static struct code_place line_at(struct debug_info *info, struct unit *unit, uint64_t address) {
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (struct code_place){"", "", 0};
+    return (struct code_place){"", full_path(info, unit, dwarf_linesrc(row, NULL, NULL)),
+                               (uint32_t)line};
+}
+
+void debug_info_describe(struct debug_info *info, uint64_t address, code_places *places) {
+    if (!info->is_indexed)
+        index_units(info);
+    const struct range *range = ranges_find(&info->unit_ranges, address);
+    if (!range)
+        return;
+    struct unit *unit = &info->units.items[range->value];
+    if (!unit->is_parsed)
+        parse_unit(info, unit);
+    if (!unit->entry.addr)
+        return;
+    struct code_place place = line_at(info, unit, address);
+    range = ranges_find(&unit->scope_ranges, address);
+    if (!range) {
+        if (place.line)
+            vector_push(places, place);
+        return;
+    }
+    size_t end = places->count;
+    for (uint32_t at = range->value + 1; at; at = unit->scopes.items[at - 1].caller)
+        end++;
+    vector_extend(places, end);
+    for (uint32_t at = range->value + 1; at; at = unit->scopes.items[at - 1].caller) {
+        struct scope *scope = &unit->scopes.items[at - 1];
+        if (!scope->name)
+            read_scope(info, unit, scope);
+        places->items[--end] = (struct code_place){scope->name, place.file, place.line};
+        place = (struct code_place){"", scope->call_file, scope->call_line};
+    }
+}
