@@ -1,10 +1,9 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 #include "base/pool.h"
-#include "base/text.h"
+#include "symbols/line_table.h"
 #include "symbols/ranges.h"
 
 enum {
@@ -24,8 +23,7 @@ struct scope {
 struct unit {
     Dwarf_Off offset;
     bool is_parsed;
-    Dwarf_Die entry;
-    const char *folder;
+    struct line_table lines;
     VECTOR(struct scope) scopes;
     ranges scope_ranges;
 };
@@ -36,7 +34,7 @@ struct debug_info {
     VECTOR(struct unit) units;
     ranges unit_ranges;
     struct pool paths;
-    struct map path_ids; /* by the address of libdw's text */
+    struct line_sections sections;
 };
 
 /* libdw decompresses every section that it knows, and these large ones say nothing of code. */
@@ -53,6 +51,14 @@ static void hide_unused_sections(struct image *image) {
     }
 }
 
+/* libdw has decompressed it by now. */
+static struct span section_bytes(const struct image *image, const char *name,
+                                 const char *old_name) {
+    Elf_Data *data = image_section_data(image, name);
+    data = data ? data : image_section_data(image, old_name);
+    return data ? (struct span){data->d_buf, data->d_size} : (struct span){0};
+}
+
 struct debug_info *debug_info_open(struct image *image) {
     hide_unused_sections(image);
     Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
@@ -60,6 +66,12 @@ struct debug_info *debug_info_open(struct image *image) {
         return NULL;
     struct debug_info *info = memory_zeroed(1, sizeof *info);
     info->dwarf = dwarf;
+    info->sections = (struct line_sections){
+        .lines = section_bytes(image, ".debug_line", ".zdebug_line"),
+        .strings = section_bytes(image, ".debug_str", ".zdebug_str"),
+        .line_strings = section_bytes(image, ".debug_line_str", ".zdebug_line_str"),
+        .is_big_endian = image->header.e_ident[EI_DATA] == ELFDATA2MSB,
+    };
     return info;
 }
 
@@ -67,13 +79,13 @@ void debug_info_free(struct debug_info *info) {
     if (!info)
         return;
     vector_each (unit, &info->units) {
+        line_table_free(&unit->lines);
         vector_free(&unit->scopes);
         vector_free(&unit->scope_ranges);
     }
     vector_free(&info->units);
     vector_free(&info->unit_ranges);
     pool_free(&info->paths);
-    map_free(&info->path_ids);
     dwarf_end(info->dwarf);
     free(info);
 }
@@ -82,17 +94,11 @@ Dwarf_CFI *debug_info_frames(struct debug_info *info) {
     return dwarf_getcfi(info->dwarf);
 }
 
-/* Linkers move the code that they discard to address 0 or 1, where it overlaps what they keep. */
-static void add_range(ranges *all, uint64_t start, uint64_t end, size_t value) {
-    if (start > 1 && start < end)
-        vector_push(all, (struct range){start, end, (uint32_t)value});
-}
-
 static bool add_ranges_of(ranges *all, Dwarf_Die *entry, size_t value) {
     size_t count_before = all->count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
-        add_range(all, start, end, value);
+        ranges_add_code(all, start, end, value);
     return all->count > count_before;
 }
 
@@ -114,7 +120,7 @@ static void index_units(struct debug_info *info) {
             vector_push(&info->units, (struct unit){offset});
             *position = (uint32_t)info->units.count;
         }
-        add_range(&info->unit_ranges, start, start + length, *position - 1);
+        ranges_add_code(&info->unit_ranges, start, start + length, *position - 1);
     }
     size_t header_size;
     for (Dwarf_Off at = 0, next;
@@ -192,34 +198,25 @@ static void find_scopes(struct unit *unit, Dwarf_Die *root) {
     ranges_finish(&unit->scope_ranges);
 }
 
-static void parse_unit(struct debug_info *info, struct unit *unit) {
-    unit->is_parsed = true;
-    if (!dwarf_offdie(info->dwarf, unit->offset, &unit->entry))
-        return;
+static bool read_number(Dwarf_Die *entry, unsigned kind, Dwarf_Word *number) {
     Dwarf_Attribute attribute;
-    unit->folder = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
-    uint8_t type;
-    Dwarf_Die split;
-    bool is_split =
-        dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr;
-    find_scopes(unit, is_split ? &split : &unit->entry);
+    return dwarf_formudata(dwarf_attr(entry, kind, &attribute), number) == 0;
 }
 
-static const char *full_path(struct debug_info *info, const struct unit *unit, const char *path) {
-    if (!path)
-        return "";
-    if (path[0] == '/' || !unit->folder || !*unit->folder ||
-        (text_starts_with(path, unit->folder) && path[strlen(unit->folder)] == '/'))
-        return path;
-    string_id id = map_get(&info->path_ids, (uintptr_t)path);
-    if (!id) {
-        char *joined = memory_format("%s/%s", unit->folder, path);
-        id = pool_intern_text(&info->paths, joined);
-        map_put(&info->path_ids, (uintptr_t)path, id);
-        free(joined);
-    }
-    return pool_text(&info->paths, id);
+static void parse_unit(struct debug_info *info, struct unit *unit) {
+    unit->is_parsed = true;
+    Dwarf_Die entry, split;
+    if (!dwarf_offdie(info->dwarf, unit->offset, &entry))
+        return;
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(&entry, DW_AT_comp_dir, &attribute));
+    Dwarf_Word lines;
+    if (read_number(&entry, DW_AT_stmt_list, &lines))
+        line_table_read(&unit->lines, &info->sections, lines, folder ? folder : "");
+    uint8_t type;
+    bool is_split = dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    type == DW_UT_skeleton && split.addr;
+    find_scopes(unit, is_split ? &split : &entry);
 }
 
 static const char *function_name(Dwarf_Die *entry) {
@@ -236,23 +233,19 @@ static const char *function_name(Dwarf_Die *entry) {
 static void read_scope(struct debug_info *info, struct unit *unit, struct scope *scope) {
     scope->name = function_name(&scope->entry);
     scope->call_file = "";
-    Dwarf_Attribute attribute;
     Dwarf_Word number;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(&scope->entry, DW_AT_call_line, &attribute), &number) == 0)
+    if (read_number(&scope->entry, DW_AT_call_line, &number))
         scope->call_line = (uint32_t)number;
-    if (dwarf_formudata(dwarf_attr(&scope->entry, DW_AT_call_file, &attribute), &number) == 0 &&
-        dwarf_getsrcfiles(&unit->entry, &files, NULL) == 0)
-        scope->call_file = full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));
+    if (read_number(&scope->entry, DW_AT_call_file, &number))
+        scope->call_file = line_table_path(&unit->lines, number, &info->paths);
 }
 
 static struct code_place line_at(struct debug_info *info, struct unit *unit, uint64_t address) {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
-    int line;
-    if (!row || dwarf_lineno(row, &line) != 0)
+    const struct line_row *row = line_table_find(&unit->lines, address);
+    if (!row)
         return (struct code_place){"", "", 0};
-    return (struct code_place){"", full_path(info, unit, dwarf_linesrc(row, NULL, NULL)),
-                               (uint32_t)line};
+    return (struct code_place){"", line_table_path(&unit->lines, row->file, &info->paths),
+                               row->line};
 }
 
 void debug_info_describe(struct debug_info *info, uint64_t address, code_places *places) {
@@ -264,8 +257,6 @@ void debug_info_describe(struct debug_info *info, uint64_t address, code_places 
     struct unit *unit = &info->units.items[range->value];
     if (!unit->is_parsed)
         parse_unit(info, unit);
-    if (!unit->entry.addr)
-        return;
     struct code_place place = line_at(info, unit, address);
     range = ranges_find(&unit->scope_ranges, address);
     if (!range) {

@@ -1,5 +1,12 @@
 #include "symbols/ranges.h"
 
+bool ranges_add_code(ranges *all, uint64_t start, uint64_t end, size_t value) {
+    if (start <= 1 || start >= end)
+        return false;
+    vector_push(all, (struct range){start, end, (uint32_t)value});
+    return true;
+}
+
 static int compare_ranges(const void *left, const void *right) {
     const struct range *a = left, *b = right;
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->value, b->value);

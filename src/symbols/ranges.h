@@ -1,6 +1,7 @@
 /* Finding an address among ranges. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,9 @@ struct range {
 /* Ranges that may nest. Of those that start together, the one with the highest value is inmost. */
 typedef VECTOR(struct range) ranges;
 
+/* Leaves out, and returns false for, code that the linker discarded. That is moved to address 0 or
+ * 1, where it overlaps code that was kept. */
+bool ranges_add_code(ranges *all, uint64_t start, uint64_t end, size_t value);
 /* Call it after the last push, and before the first search. */
 void ranges_finish(ranges *all);
 /* The inmost range that holds the address, or NULL. */
