@@ -17,6 +17,7 @@ typedef VECTOR(struct flat_row) flat_rows;
 /* By self, falling; in a difference, by the size of its change. Where the tree is grouped by thread
  * or process, those are the rows. */
 flat_rows flat_functions(const struct tree *tree);
+void flat_sort_by_total(flat_rows *rows, const struct tree *tree);
 /* Fills in `calls` from a tree of the `calls` metric, and adds the functions that only it has.
  * `calls` must be the newer tree, and its functions then name the rows. */
 void flat_add_calls(flat_rows *rows, const struct tree *calls);

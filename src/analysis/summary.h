@@ -35,6 +35,8 @@ struct summary {
 
 struct summary *summary_run(struct analysis *analysis, const struct query *query);
 void summary_free(struct summary *summary);
+/* Its `health` alone. */
+findings summary_findings(const struct analysis *analysis);
 
 /* The query's metric over the whole capture, for its tasks, in equal steps: a flow as the sum in
  * each step, a level as its highest. Empty for a profile with no time. */

@@ -98,7 +98,8 @@ struct tree_walk {
     enum tree_order order;
     int64_t least_size;
     node_id node;
-    size_t depth; /* 0 for a child of the root */
+    size_t depth;        /* 0 for a child of the root */
+    bool skips_children; /* set it to leave out what is below this node */
     vector_u32 pending, starts;
 };
 

@@ -145,3 +145,9 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
         fwrite(bytes, 1, size, draft.stream);
     return file_draft_commit(&draft, error);
 }
+
+bool file_is_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

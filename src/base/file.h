@@ -17,6 +17,8 @@ ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool file_write_all(int fd, const void *bytes, size_t size);
 /* Makes a folder and its parents, for the owner alone. */
 bool file_make_folders(const char *path, struct error *error);
+/* Whether two paths name one regular file. */
+bool file_is_same(const char *a, const char *b);
 /* An open file with no name, in TMPDIR; -1 on failure. */
 int file_open_scratch(struct error *error);
 

@@ -38,11 +38,16 @@ cJSON *json_add_array(cJSON *parent, const char *key) {
     return add(parent, key, cJSON_CreateArray());
 }
 
-void json_write(FILE *out, cJSON *value) {
+char *json_take_text(cJSON *value) {
     char *text = memory_check(cJSON_PrintUnformatted(value));
-    fprintf(out, "%s\n", text);
-    cJSON_free(text);
     cJSON_Delete(value);
+    return text;
+}
+
+void json_write(FILE *out, cJSON *value) {
+    char *text = json_take_text(value);
+    fprintf(out, "%s\n", text);
+    free(text);
 }
 
 cJSON *json_parse(const char *text, const char *origin, struct error *error) {

@@ -12,6 +12,8 @@ void json_add_integer(cJSON *parent, const char *key, int64_t value);
 void json_add_text(cJSON *parent, const char *key, const char *text);
 cJSON *json_add_object(cJSON *parent, const char *key);
 cJSON *json_add_array(cJSON *parent, const char *key);
+/* Deletes `value`, and returns it as one line, which the caller frees. */
+char *json_take_text(cJSON *value);
 /* Writes one line, and deletes `value`. */
 void json_write(FILE *out, cJSON *value);
 

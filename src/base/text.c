@@ -129,3 +129,21 @@ int text_distance(const char *a, const char *b) {
     }
     return row[b_length];
 }
+
+void text_append_wrapped(struct buffer *out, const char *text, int column, int indent, int width) {
+    for (bool is_first = true; *(text += strspn(text, " ")); is_first = false) {
+        char *word = memory_text_sized(text, strcspn(text, " "));
+        int length = text_width(word);
+        if (!is_first && width && column + 1 + length > width) {
+            buffer_format(out, "\n%*s", indent, "");
+            column = indent;
+        } else if (!is_first) {
+            buffer_append_byte(out, ' ');
+            column++;
+        }
+        text_append_printable(out, word);
+        column += length;
+        text += strlen(word);
+        free(word);
+    }
+}

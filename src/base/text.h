@@ -20,6 +20,8 @@ void text_append_printable(struct buffer *out, const char *text);
 void text_append_printable_lines(struct buffer *out, const char *text);
 /* The same within `width` cells; a text that was cut ends in "..". Returns the cells used. */
 int text_append_fitted(struct buffer *out, const char *text, int width);
+/* The same, starting at `column` and broken between words before `width`, unless that is 0. */
+void text_append_wrapped(struct buffer *out, const char *text, int column, int indent, int width);
 /* Replaces only what is not UTF-8, with U+FFFD, for formats that escape the rest themselves. */
 void text_append_valid_utf8(struct buffer *out, const char *text);
 /* One word for a POSIX shell, in quotes only where it needs them. */

@@ -41,6 +41,11 @@ typedef VECTOR(char *) vector_text;
                                          (wanted), sizeof *(vector)->items))                       \
          : (void)0)
 
+/* Makes an empty vector a copy of another with the same kind of items. */
+#define vector_copy(vector, from)                                                                  \
+    ((void)((vector)->items = memory_copy((from)->items, (from)->count * sizeof *(from)->items),   \
+            (vector)->count = (vector)->capacity = (from)->count))
+
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 /* Declares `item`, a pointer to each item in turn. The body must not grow the vector. */

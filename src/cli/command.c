@@ -46,18 +46,14 @@ static void print_option(const struct option_row *row) {
         row->letter ? printf("  -%c, --%s", row->letter, row->name) : printf("  --%s", row->name);
     if (row->value_name)
         column += printf(" %s", row->value_name);
-    bool starts_line = true;
-    for (const char *word = row->help; *word; word += strspn(word, " ")) {
-        int length = (int)strcspn(word, " ");
-        if (starts_line ? column > HELP_COLUMN - 2 : column + 1 + length > HELP_WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column += printf("%*s%.*s", MAX(HELP_COLUMN - column, 1), "", length, word);
-        word += length;
-        starts_line = false;
+    if (column > HELP_COLUMN - 2) {
+        putchar('\n');
+        column = 0;
     }
-    putchar('\n');
+    struct buffer help = {0};
+    text_append_wrapped(&help, row->help, HELP_COLUMN, HELP_COLUMN, HELP_WIDTH);
+    printf("%*s%s\n", HELP_COLUMN - column, "", buffer_text(&help));
+    buffer_free(&help);
 }
 
 void command_print_help(const struct command *command) {

@@ -11,6 +11,13 @@ struct reading {
     struct load_options load;
 };
 
+enum {
+    READING_TEXT_ROWS = 50
+};
+
+/* command_parse() for a command whose operands are exactly `path_count` files. */
+bool reading_parse(const struct command *command, int argc, char **argv, void *const *targets,
+                   const char **paths, size_t path_count);
 /* Opens the files with the settings' symbol paths added, and reads nothing yet. */
 struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
                              struct error *error);
@@ -18,6 +25,8 @@ struct session *reading_open(struct reading *reading, const char *path, const ch
 struct session *reading_load(struct reading *reading, const char *path, const char *before_path);
 /* Says on standard error what was lost or is in doubt. */
 void reading_say_findings(const struct session *session);
+/* Says the findings, closes the session, and then says the error if there was one. */
+enum exit_status reading_finish(struct session *session, bool succeeded, const struct error *error);
 /* Loads a file, prints one view of it as text, and says its findings. */
 enum exit_status reading_print(struct reading *reading, const char *path, const char *view);
 void reading_free(struct reading *reading);

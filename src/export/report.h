@@ -17,6 +17,7 @@ struct report_request {
 struct report_view {
     const char *name;
     bool (*write)(const struct report_request *request, FILE *out, struct error *error);
+    bool compares; /* it can show a difference */
 };
 
 /* The error lists the views. */
@@ -28,6 +29,10 @@ void report_write_table(const struct report_request *request, const char *headin
                         struct table *table, size_t row_count, FILE *out);
 /* The heading of a report on a tree: metric, total and filters. The caller frees it. */
 char *report_tree_heading(const struct report_request *request, const struct tree *tree);
+/* Its metric, unit and total as JSON. */
+cJSON *report_tree_header(const struct tree *tree);
+/* One line of untrusted text, fitted to the width. */
+void report_write_line(const struct report_request *request, const char *text, FILE *out);
 size_t report_rows_shown(const struct report_request *request, size_t row_count);
 
 bool report_info(const struct report_request *request, FILE *out, struct error *error);

@@ -70,5 +70,6 @@ void table_free(struct table *table);
 void table_write(const struct table *table, enum table_format format, int width, FILE *out);
 /* Writes `header`, which it deletes, with the table as its member "rows". */
 void table_write_json_within(const struct table *table, cJSON *header, FILE *out);
+void table_add_to_json(const struct table *table, cJSON *parent, const char *key);
 /* The width of the terminal that `out` is, or 0. */
 int table_terminal_width(FILE *out);

@@ -21,6 +21,19 @@ static struct finding *find(findings *health, const char *id, const char *messag
     return health->count == MOST_FINDINGS ? &vector_last(health) : NULL;
 }
 
+static void drop_spent(findings *health) {
+    size_t kept = 0;
+    vector_each (finding, health) {
+        if (finding->count > 0) {
+            health->items[kept++] = *finding;
+        } else {
+            free(finding->id);
+            free(finding->message);
+        }
+    }
+    health->count = kept;
+}
+
 void health_add(findings *health, const char *id, enum severity severity, int64_t count,
                 const char *format, ...) {
     if (!count)
@@ -31,24 +44,21 @@ void health_add(findings *health, const char *id, enum severity severity, int64_
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     struct finding *known = find(health, id, message);
-    if (known)
-        known->count = saturating_add(known->count, count);
-    else
-        vector_push(health,
-                    (struct finding){memory_text(id), memory_text(message), severity, count});
+    if (!known) {
+        if (count > 0)
+            vector_push(health,
+                        (struct finding){memory_text(id), memory_text(message), severity, count});
+        return;
+    }
+    known->count = saturating_add(known->count, count);
+    drop_spent(health);
 }
 
 void health_remove(findings *health, const char *id) {
-    size_t kept = 0;
-    vector_each (finding, health) {
-        if (strcmp(finding->id, id) != 0) {
-            health->items[kept++] = *finding;
-        } else {
-            free(finding->id);
-            free(finding->message);
-        }
-    }
-    health->count = kept;
+    vector_each (finding, health)
+        if (strcmp(finding->id, id) == 0)
+            finding->count = 0;
+    drop_spent(health);
 }
 
 int64_t health_count(const findings *health, const char *id) {

@@ -20,9 +20,9 @@ struct finding {
 
 typedef VECTOR(struct finding) findings;
 
-/* Adds `count` to the finding with this id and message; 0 adds nothing. The message gives the cause
- * and the cure, and leaves the count out. Past a few messages for an id, the last takes the rest.
- */
+/* Adds `count` to the finding with this id and message, which goes once its count is back at 0. The
+ * message gives the cause and the cure, and leaves the count out. Past a few messages for an id,
+ * the last takes the rest. */
 PRINTF_LIKE(5)
 void health_add(findings *health, const char *id, enum severity severity, int64_t count,
                 const char *format, ...);

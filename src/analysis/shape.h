@@ -1,0 +1,46 @@
+/* Where each callsite lands in the tree of functions, under a query's grouping, filters and folds.
+ * It is extended as callsites arrive, and built anew when those or the names change. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analysis/naming.h"
+#include "analysis/prefixes.h"
+#include "analysis/query.h"
+#include "base/pattern.h"
+
+struct placement {
+    prefix_id prefix;
+    prefix_id charged; /* the same, less the allocator's frames at its end */
+    uint32_t marks;    /* what the stack holds: a bit for each filter that matched, and others */
+};
+
+struct step {
+    function_id function;
+    uint32_t marks;
+};
+
+struct frame_steps {
+    uint32_t first, count_plus_one; /* 0 until the frame is met */
+};
+
+struct shape {
+    char *key;
+    uint64_t names_version;
+    struct query query;
+    struct pattern *patterns[MOST_FILTERS];
+    uint32_t marks_by_kind[FILTER_FOLD_LIBRARY + 1];
+    struct prefixes prefixes;
+    VECTOR(struct placement) placements; /* by callsite */
+    VECTOR(struct frame_steps) frames;
+    VECTOR(struct step) steps;
+    vector_u32 function_marks;
+};
+
+/* Zeroed is empty. `cancel` may be NULL. */
+bool shape_update(struct shape *shape, struct naming *naming, const struct query *query,
+                  const atomic_bool *cancel, struct error *error);
+void shape_free(struct shape *shape);
+
+/* The prefix that takes the callsite's weight, or 0 when the filters leave it out. */
+prefix_id shape_place(struct shape *shape, struct naming *naming, callsite_id callsite);

@@ -1,0 +1,131 @@
+#include "analysis/side.h"
+
+void side_init(struct side *side, struct profile *profile, struct functions *functions) {
+    *side = (struct side){profile, {profile, functions}};
+}
+
+void side_free(struct side *side) {
+    naming_free(&side->naming);
+    shape_free(&side->shape);
+    for (size_t i = 0; i < SUMS_KEPT; i++)
+        sums_free(&side->sums[i]);
+}
+
+static struct sums *choose_sums(struct side *side, const struct sums_question *question,
+                                const struct scope *scope) {
+    bool is_large = question->key == SUMS_BY_CALLSITE || question->key == SUMS_BY_BOTH;
+    struct sums *first = side->sums + (is_large ? 0 : LARGE_SUMS_KEPT), *oldest = first;
+    for (struct sums *sums = first; sums < side->sums + (is_large ? LARGE_SUMS_KEPT : SUMS_KEPT);
+         sums++) {
+        if (sums_answer(sums, question, scope))
+            return sums;
+        if (sums->last_use < oldest->last_use)
+            oldest = sums;
+    }
+    return oldest;
+}
+
+const struct sums *side_sums(struct side *side, const struct query *query,
+                             const struct metric *metric, enum sums_key key, int time_shift,
+                             struct error *error) {
+    struct sums_question question = {*metric, key, time_shift};
+    if (metric->kind == METRIC_SLICES)
+        question.slice_key =
+            profile_intern(side->profile, query->slice_key ? query->slice_key : "subject");
+    struct scope scope;
+    if (!scope_resolve(&scope, side->profile, query, metric, error)) {
+        scope_free(&scope);
+        return NULL;
+    }
+    struct sums *sums = choose_sums(side, &question, &scope);
+    bool is_whole = sums_update(sums, side->profile, &question, &scope, side->cancel);
+    sums->last_use = ++side->uses;
+    if (!is_whole)
+        error_set(error, "cancelled");
+    return is_whole ? sums : NULL;
+}
+
+bool side_shape(struct side *side, const struct query *query, const struct metric *metric,
+                struct error *error) {
+    struct query shaping = *query;
+    shaping.skip_allocator &= metric->samples && metric->samples->kind == SAMPLES_HEAP;
+    return shape_update(&side->shape, &side->naming, &shaping, side->cancel, error);
+}
+
+static void add_weight(vector_i64 *self, const struct prefixes *prefixes, prefix_id prefix,
+                       int64_t weight) {
+    vector_extend(self, prefixes_count(prefixes));
+    if (prefix)
+        self->items[prefix] = wrapping_add(self->items[prefix], weight);
+}
+
+static struct tree *plain_tree(struct side *side, const struct sums *sums) {
+    const struct prefixes *prefixes = &side->shape.prefixes;
+    vector_i64 self = {0};
+    vector_extend(&self, prefixes_count(prefixes));
+    for (callsite_id callsite = 0; callsite < sums->dense.count; callsite++)
+        if (sums->dense.items[callsite])
+            add_weight(&self, prefixes, shape_place(&side->shape, &side->naming, callsite),
+                       sums->dense.items[callsite]);
+    struct tree *tree = prefixes_to_tree(prefixes, self.items, NULL);
+    vector_free(&self);
+    return tree;
+}
+
+/* The shape's tree, copied under a root for each task as far as that task has weight in it. */
+struct forest {
+    struct prefixes prefixes;
+    struct map copies; /* by the task's root and the shape's prefix */
+    vector_u32 uncopied;
+};
+
+static prefix_id copy_path(struct forest *forest, const struct prefixes *source, prefix_id root,
+                           prefix_id prefix) {
+    prefix_id copy = 0;
+    for (; prefix && !(copy = map_get(&forest->copies, map_pair(root, prefix)));
+         prefix = source->entries.items[prefix].parent)
+        vector_push(&forest->uncopied, prefix);
+    copy = copy ? copy : root;
+    while (forest->uncopied.count) {
+        prefix = forest->uncopied.items[--forest->uncopied.count];
+        copy = prefixes_intern(&forest->prefixes, copy, prefixes_function(source, prefix));
+        map_put(&forest->copies, map_pair(root, prefix), copy);
+    }
+    return copy;
+}
+
+static struct tree *tree_by_task(struct side *side, const struct sums *sums, bool is_process) {
+    struct forest forest = {0};
+    prefix_id *roots = memory_zeroed(side->profile->tasks.threads.count, sizeof *roots);
+    vector_i64 self = {0};
+    vector_extend(&self, 1);
+    vector_each (entry, &sums->keyed) {
+        thread_id thread = (thread_id)(entry->key >> 32);
+        prefix_id prefix = shape_place(&side->shape, &side->naming, (callsite_id)entry->key);
+        if (!prefix)
+            continue;
+        if (!roots[thread])
+            roots[thread] = prefixes_intern(&forest.prefixes, 0,
+                                            naming_task(&side->naming, thread, is_process));
+        add_weight(&self, &forest.prefixes,
+                   copy_path(&forest, &side->shape.prefixes, roots[thread], prefix), entry->sum);
+    }
+    struct tree *tree = prefixes_to_tree(&forest.prefixes, self.items, NULL);
+    prefixes_free(&forest.prefixes);
+    map_free(&forest.copies);
+    vector_free(&forest.uncopied);
+    vector_free(&self);
+    free(roots);
+    return tree;
+}
+
+struct tree *side_tree(struct side *side, const struct query *query, const struct metric *metric,
+                       struct error *error) {
+    bool is_by_task = query->grouping == GROUP_THREAD || query->grouping == GROUP_PROCESS;
+    const struct sums *sums =
+        side_sums(side, query, metric, is_by_task ? SUMS_BY_BOTH : SUMS_BY_CALLSITE, 0, error);
+    if (!sums || !side_shape(side, query, metric, error))
+        return NULL;
+    return is_by_task ? tree_by_task(side, sums, query->grouping == GROUP_PROCESS)
+                      : plain_tree(side, sums);
+}

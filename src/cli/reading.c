@@ -1,0 +1,88 @@
+#include "cli/reading.h"
+
+#include <unistd.h>
+
+#include "analysis/summary.h"
+#include "base/units.h"
+#include "loader/settings.h"
+
+struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
+                             struct error *error) {
+    struct settings settings;
+    struct session *session = NULL;
+    if (settings_read(&settings, error)) {
+        struct load_options options = reading->load;
+        vector_copy(&options.symbol_paths, &reading->load.symbol_paths);
+        /* A standing folder may be absent today, such as a build tree that was cleaned. */
+        vector_each (place, &settings.symbol_paths)
+            if (access(*place, F_OK) == 0)
+                vector_push(&options.symbol_paths, *place);
+        session = session_open(path, before_path, &options, error);
+        vector_free(&options.symbol_paths);
+    }
+    settings_free(&settings);
+    return session;
+}
+
+struct session *reading_load(struct reading *reading, const char *path, const char *before_path) {
+    struct error error;
+    reading->load.skip_dwarf = reading->query.no_inline && reading->query.grouping != GROUP_LINE;
+    struct session *session = reading_open(reading, path, before_path, &error);
+    if (session && session_load(session, &error))
+        return session;
+    command_fail(&error);
+    session_close(session);
+    return NULL;
+}
+
+void reading_say_findings(const struct session *session) {
+    findings health = summary_findings(session_analysis(session));
+    fflush(stdout);
+    vector_each (finding, &health)
+        command_say("%s (%s): %s", finding->id, units_format(finding->count, "count").text,
+                    finding->message);
+    health_free(&health);
+}
+
+enum exit_status reading_finish(struct session *session, bool succeeded,
+                                const struct error *error) {
+    reading_say_findings(session);
+    session_close(session);
+    return succeeded ? STATUS_DONE : command_fail(error);
+}
+
+enum exit_status reading_print(struct reading *reading, const char *path, const char *view) {
+    struct session *session = reading_load(reading, path, NULL);
+    if (!session)
+        return STATUS_FAILED;
+    struct error error;
+    struct report_request request = {session_analysis(session), &reading->query, TABLE_TEXT,
+                                     READING_TEXT_ROWS, table_terminal_width(stdout)};
+    bool has_stacks = analysis_profile(request.analysis)->metrics.count;
+    return reading_finish(
+        session,
+        (has_stacks ? report_find(view, &error)->write : report_info)(&request, stdout, &error),
+        &error);
+}
+
+bool reading_parse(const struct command *command, int argc, char **argv, void *const *targets,
+                   const char **paths, size_t path_count) {
+    struct arguments arguments;
+    if (!command_parse(command, argc, argv, targets, &arguments))
+        return false;
+    for (char **word = arguments.launch; word && *word; word++)
+        vector_push(&arguments.operands, *word);
+    bool is_right = arguments.operands.count == path_count;
+    for (size_t i = 0; is_right && i < path_count; i++)
+        paths[i] = arguments.operands.items[i];
+    if (!is_right)
+        command_misused(command, "%s takes %s, and was given %zu", command->name,
+                        path_count == 1 ? "one file" : "two files", arguments.operands.count);
+    vector_free(&arguments.operands);
+    return is_right;
+}
+
+void reading_free(struct reading *reading) {
+    query_free(&reading->query);
+    vector_free_texts(&reading->load.symbol_paths);
+}

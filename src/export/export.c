@@ -1,0 +1,91 @@
+#include "export/export.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "export/report.h"
+#include "loader/settings.h"
+
+#pragma weak pprof_exporter
+#pragma weak perfetto_exporter
+#pragma weak svg_exporter
+#pragma weak html_exporter
+
+static bool write_top(const struct export_request *request, enum table_format format, FILE *out,
+                      struct error *error) {
+    return report_top(
+        &(struct report_request){session_analysis(request->session), request->query, format}, out,
+        error);
+}
+
+static bool write_csv(const struct export_request *request, FILE *out, struct error *error) {
+    return write_top(request, TABLE_CSV, out, error);
+}
+
+static bool write_json(const struct export_request *request, FILE *out, struct error *error) {
+    return write_top(request, TABLE_JSON, out, error);
+}
+
+const struct exporter csv_exporter = {"csv", ".csv", "the table of functions, as CSV",
+                                      .write = write_csv};
+const struct exporter json_exporter = {"json", ".json", "the table of functions, as JSON",
+                                       .write = write_json};
+
+static const struct exporter *const exporters[] = {
+    &folded_exporter, &csv_exporter,   &json_exporter,     &html_exporter,
+    &svg_exporter,    &pprof_exporter, &perfetto_exporter,
+};
+
+const struct exporter *export_at(size_t index) {
+    return index < COUNT_OF(exporters) ? exporters[index] : NULL;
+}
+
+const struct exporter *export_find(const char *name, struct error *error) {
+    for (size_t i = 0; export_at(i); i++)
+        if (strcasecmp(exporters[i]->name, name) == 0)
+            return exporters[i];
+    struct buffer names = {0};
+    for (size_t i = 0; export_at(i); i++)
+        buffer_format(&names, "%s%s", i ? ", " : "", exporters[i]->name);
+    error_set(error, "'%s' is not one of %s", name, buffer_text(&names));
+    buffer_free(&names);
+    return NULL;
+}
+
+const struct exporter *export_for_path(const char *path) {
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && export_at(i); i++)
+        if (strcasecmp(exporters[i]->extension, extension) == 0)
+            return exporters[i];
+    return NULL;
+}
+
+bool export_write(const struct exporter *exporter, const struct export_request *request,
+                  const char *path, struct error *error) {
+    if (file_is_same(path, session_path(request->session)))
+        return error_set(error, "%s is the profile itself: export to another file", path);
+    struct file_draft draft;
+    if (!file_draft_open(&draft, path, error))
+        return false;
+    if (exporter->write(request, draft.stream, error))
+        return file_draft_commit(&draft, error);
+    file_draft_discard(&draft);
+    return false;
+}
+
+bool export_convert(const char *input_path, const char *output_path, struct error *error) {
+    const struct exporter *exporter = export_for_path(output_path);
+    exporter = exporter ? exporter : export_find("html", error);
+    struct settings settings = {0};
+    struct session *session = NULL;
+    if (exporter && settings_read(&settings, error))
+        session =
+            session_open(input_path, NULL, &(struct load_options){settings.symbol_paths}, error);
+    bool is_written = session && session_load(session, error) &&
+                      export_write(exporter, &(struct export_request){session, &(struct query){0}},
+                                   output_path, error);
+    session_close(session);
+    settings_free(&settings);
+    return is_written;
+}

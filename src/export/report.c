@@ -1,0 +1,98 @@
+#include "export/report.h"
+
+#include <strings.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
+
+static const struct report_view views[] = {
+    {"top", report_top, true},
+    {"tree", report_tree, true},
+    {"bottom-up", report_bottom_up, true},
+    {"flame", report_flame, true},
+    {"callers", report_callers, true},
+    {"growth", report_growth},
+    {"modules", report_modules},
+};
+
+const struct report_view *report_find(const char *name, struct error *error) {
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (strcasecmp(views[i].name, name) == 0)
+            return &views[i];
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        buffer_format(&names, "%s%s", i ? ", " : "", views[i].name);
+    error_set(error, "'%s' is not one of %s", name, buffer_text(&names));
+    buffer_free(&names);
+    return NULL;
+}
+
+size_t report_rows_shown(const struct report_request *request, size_t row_count) {
+    return request->limit ? MIN((size_t)request->limit, row_count) : row_count;
+}
+
+void report_write_line(const struct report_request *request, const char *text, FILE *out) {
+    struct buffer line = {0};
+    text_append_fitted(&line, text, request->width ? request->width : INT32_MAX);
+    fprintf(out, "%s\n", buffer_text(&line));
+    buffer_free(&line);
+}
+
+void report_write_table(const struct report_request *request, const char *heading, cJSON *header,
+                        struct table *table, size_t row_count, FILE *out) {
+    size_t shown = table->cells.count / table->columns.count;
+    if (request->format == TABLE_JSON) {
+        header = header ? header : memory_check(cJSON_CreateObject());
+        json_add_integer(header, "rows_left_out", (int64_t)(row_count - shown));
+        table_write_json_within(table, header, out);
+    } else {
+        cJSON_Delete(header);
+        if (request->format == TABLE_TEXT)
+            report_write_line(request, heading, out);
+        table_write(table, request->format, request->width, out);
+        if (request->format == TABLE_TEXT && shown < row_count)
+            fprintf(out, "%s more rows; --limit 0 shows all\n",
+                    units_format((int64_t)(row_count - shown), "count").text);
+    }
+    table_free(table);
+}
+
+char *report_tree_heading(const struct report_request *request, const struct tree *tree) {
+    struct buffer heading = {0}, filters = {0};
+    int64_t total = tree->nodes.items[0].total, before = tree_before(tree, 0).total;
+    buffer_format(&heading, "%s: ", tree->metric);
+    if (tree_is_difference(tree)) {
+        int64_t change = wrapping_subtract(total, before);
+        buffer_format(&heading, "before %s, after %s, change %s",
+                      units_format(before, tree->unit).text, units_format(total, tree->unit).text,
+                      units_format_change(change, tree->unit).text);
+        if (before)
+            buffer_format(&heading, " (%s%s)", change > 0 ? "+" : "",
+                          units_format_share(change, magnitude(before)).text);
+    } else {
+        buffer_append_text(&heading, units_format(total, tree->unit).text);
+    }
+    query_append_description(&filters, request->query);
+    if (filters.size)
+        buffer_format(&heading, "  [%s]", buffer_text(&filters));
+    if (tree->is_estimate)
+        buffer_append_text(&heading, "  (stacks and totals are estimates from the call graph)");
+    buffer_free(&filters);
+    return buffer_take_text(&heading);
+}
+
+cJSON *report_tree_header(const struct tree *tree) {
+    cJSON *header = memory_check(cJSON_CreateObject());
+    int64_t total = tree->nodes.items[0].total, before = tree_before(tree, 0).total;
+    json_add_text(header, "metric", tree->metric);
+    json_add_text(header, "unit", tree->unit);
+    json_add_integer(header, tree_is_difference(tree) ? "after" : "total", total);
+    if (tree_is_difference(tree)) {
+        json_add_integer(header, "before", before);
+        json_add_integer(header, "change", wrapping_subtract(total, before));
+    }
+    if (tree->is_estimate)
+        cJSON_AddTrueToObject(header, "is_estimate");
+    return header;
+}
