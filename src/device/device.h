@@ -100,6 +100,9 @@ enum device_verdict {
     DEVICE_MAY_PROFILE, /* the device does not say */
 };
 
+/* "yes", "no" or "maybe". */
+const char *device_verdict_name(enum device_verdict verdict);
+
 struct device_process {
     int32_t pid;
     int64_t uid;

@@ -1,0 +1,174 @@
+/* The file service, in its first version, which every device has. */
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "device/adb/adb.h"
+
+enum {
+    MOST_PATH_BYTES = 1024,
+    MOST_NAME_BYTES = 255,
+    MOST_DATA_BYTES = 64 << 10,
+    MOST_ENTRIES = 100000,
+    RECEIVE_BYTES = 1 << 20,
+    HEADER_BYTES = 8,  /* a four-letter id and a size */
+    STATUS_BYTES = 16, /* an id, a mode, a size and a time */
+};
+
+struct sync {
+    struct channel channel;
+    const char *path;
+    struct buffer received;
+    size_t used;
+};
+
+static bool send_message(struct sync *sync, const char *id, uint32_t number, const void *bytes,
+                         size_t size, struct error *error) {
+    struct buffer message = {0};
+    buffer_append(&message, id, 4);
+    adb_append_u32(&message, number);
+    buffer_append(&message, bytes, size);
+    bool is_sent = channel_write(&sync->channel, message.bytes, message.size, error);
+    buffer_free(&message);
+    return is_sent;
+}
+
+/* Whether it succeeds or not, end() must follow. */
+static bool begin(struct sync *sync, struct device *device, const char *id, const char *path,
+                  struct error *error) {
+    *sync = (struct sync){.channel = {-1}, .path = path};
+    size_t length = strlen(path);
+    if (length > MOST_PATH_BYTES)
+        return error_set(error, "a path on %s cannot be longer than %d bytes", device->id,
+                         MOST_PATH_BYTES);
+    return adb_open_service(device, "sync:", "refused to transfer files: start Android on it",
+                            &sync->channel, error) &&
+           send_message(sync, id, length, path, length, error);
+}
+
+static bool end(struct sync *sync, bool is_done) {
+    if (is_done)
+        send_message(sync, "QUIT", 0, "", 0, NULL);
+    channel_close(&sync->channel);
+    buffer_free(&sync->received);
+    return is_done;
+}
+
+/* The next `size` bytes, valid until the next call. Reads are large, and data is not copied. */
+static const uint8_t *take(struct sync *sync, size_t size, struct error *error) {
+    while (sync->received.size - sync->used < size) {
+        buffer_consume(&sync->received, sync->used);
+        sync->used = 0;
+        enum device_event event =
+            channel_receive(&sync->channel, &sync->received, RECEIVE_BYTES,
+                            clock_now_ns() + 2 * channel_patience_ns(), error);
+        if (event == DEVICE_TIMEOUT)
+            channel_report_silence(sync->channel.peer, error);
+        if (event != DEVICE_DATA)
+            return NULL;
+    }
+    sync->used += size;
+    return sync->received.bytes + sync->used - size;
+}
+
+static bool has_id(const uint8_t *message, const char *id) {
+    return memcmp(message, id, 4) == 0;
+}
+
+/* For a header that is not the expected one. */
+static bool report_refusal(struct sync *sync, const uint8_t *header, const char *verb,
+                           struct error *error) {
+    uint32_t size = adb_load_u32(header + 4);
+    if (!has_id(header, "FAIL") || size > MOST_DATA_BYTES)
+        return channel_report_nonsense(&sync->channel, error);
+    const uint8_t *reason = take(sync, size, error);
+    return reason && error_set(error, "cannot %s %s on %s: %.*s", verb, sync->path,
+                               sync->channel.peer, (int)size, (const char *)reason);
+}
+
+static bool receive_file(struct sync *sync, device_sink *sink, void *context, struct error *error) {
+    for (const uint8_t *header; (header = take(sync, HEADER_BYTES, error));) {
+        uint32_t size = adb_load_u32(header + 4);
+        if (has_id(header, "DONE"))
+            return true;
+        if (!has_id(header, "DATA") || size > MOST_DATA_BYTES)
+            return report_refusal(sync, header, "read", error);
+        const uint8_t *data = take(sync, size, error);
+        if (!data || !sink(context, data, size, error))
+            return false;
+    }
+    return false;
+}
+
+bool adb_sync_pull(struct device *device, const char *path, device_sink *sink, void *context,
+                   struct error *error) {
+    struct sync sync;
+    return end(&sync, begin(&sync, device, "RECV", path, error) &&
+                          receive_file(&sync, sink, context, error));
+}
+
+static bool send_file(struct sync *sync, const char *bytes, size_t size, struct error *error) {
+    for (size_t done = 0; done < size; done += MOST_DATA_BYTES) {
+        size_t part = MIN(size - done, MOST_DATA_BYTES);
+        if (!send_message(sync, "DATA", part, bytes + done, part, error))
+            return false;
+    }
+    if (!send_message(sync, "DONE", (uint32_t)time(NULL), "", 0, error))
+        return false;
+    const uint8_t *header = take(sync, HEADER_BYTES, error);
+    return header && (has_id(header, "OKAY") || report_refusal(sync, header, "write", error));
+}
+
+bool adb_sync_push(struct device *device, const void *bytes, size_t size, const char *path,
+                   unsigned mode, struct error *error) {
+    char *argument = memory_format("%s,%u", path, S_IFREG | mode);
+    struct sync sync;
+    bool has_begun = begin(&sync, device, "SEND", argument, error);
+    free(argument);
+    sync.path = path;
+    return end(&sync, has_begun && send_file(&sync, bytes, size, error));
+}
+
+static struct adb_file parse_status(const uint8_t *status, const char *name) {
+    return (struct adb_file){name, adb_load_u32(status + 4), adb_load_u32(status + 8),
+                             adb_load_u32(status + 12)};
+}
+
+static bool receive_entries(struct sync *sync, adb_file_visitor *visit, void *context,
+                            struct error *error) {
+    for (size_t count = 0; count < MOST_ENTRIES; count++) {
+        const uint8_t *entry = take(sync, STATUS_BYTES + 4, error);
+        if (!entry || has_id(entry, "DONE"))
+            return entry;
+        uint32_t length = adb_load_u32(entry + STATUS_BYTES);
+        if (!has_id(entry, "DENT") || length > MOST_NAME_BYTES)
+            return channel_report_nonsense(&sync->channel, error);
+        char name[MOST_NAME_BYTES + 1] = "";
+        struct adb_file file = parse_status(entry, name);
+        const uint8_t *bytes = take(sync, length, error);
+        if (!bytes)
+            return false;
+        memcpy(name, bytes, length);
+        visit(context, &file);
+    }
+    return error_set(error, "%s on %s holds more than the limit of %d files", sync->path,
+                     sync->channel.peer, MOST_ENTRIES);
+}
+
+bool adb_sync_list(struct device *device, const char *folder, adb_file_visitor *visit,
+                   void *context, struct error *error) {
+    struct sync sync;
+    return end(&sync, begin(&sync, device, "LIST", folder, error) &&
+                          receive_entries(&sync, visit, context, error));
+}
+
+bool adb_sync_stat(struct device *device, const char *path, struct adb_file *file,
+                   struct error *error) {
+    struct sync sync;
+    const uint8_t *status =
+        begin(&sync, device, "STAT", path, error) ? take(&sync, STATUS_BYTES, error) : NULL;
+    if (status)
+        *file = parse_status(status, path);
+    return end(&sync,
+               status && (has_id(status, "STAT") || channel_report_nonsense(&sync.channel, error)));
+}
