@@ -74,6 +74,13 @@ static char *look_closer(struct capture_options *options) {
     return memory_format("a sample every %s", units_format(options->interval_bytes, "bytes").text);
 }
 
+static char *try_simpleperf(struct capture_options *options) {
+    if (options->sampler == SAMPLER_SIMPLEPERF)
+        return start_afresh(options);
+    options->sampler = SAMPLER_SIMPLEPERF;
+    return memory_text("simpleperf");
+}
+
 char *capture_options_improve(struct capture_options *options, const char *health_id) {
     static const struct {
         const char *health_id;
@@ -88,6 +95,7 @@ char *capture_options_improve(struct capture_options *options, const char *healt
         {"heap-rejected", start_afresh},
         {"target-exited", start_afresh},
         {"nothing-allocated", look_closer},
+        {"nothing-sampled", try_simpleperf},
         {"empty-capture", look_closer},
     };
     for (size_t i = 0; i < COUNT_OF(cures); i++)

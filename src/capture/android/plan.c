@@ -194,6 +194,10 @@ static void tune_sizes(struct android_plan *plan) {
 void android_plan_make(struct android_plan *plan, const struct capture_options *options,
                        const struct android_traits *traits, bool is_live) {
     *plan = (struct android_plan){options, *traits, is_live, name_process(options)};
+    android_plan_settle(plan);
+}
+
+void android_plan_settle(struct android_plan *plan) {
     choose_sources(plan);
     tune_periods(plan);
     tune_sampling(plan);

@@ -36,6 +36,8 @@ struct android_plan {
 /* The options must be finished, and outlive the plan. */
 void android_plan_make(struct android_plan *plan, const struct capture_options *options,
                        const struct android_traits *traits, bool is_live);
+/* Makes its choices again, after a change to its traits. */
+void android_plan_settle(struct android_plan *plan);
 /* Refuses options that this version of Android, or the chosen sampler, lacks. */
 bool android_plan_check(const struct android_plan *plan, struct error *error);
 void android_plan_free(struct android_plan *plan);
