@@ -4,28 +4,14 @@
 
 #include "base/pool.h"
 #include "symbols/line_table.h"
-#include "symbols/ranges.h"
-
-enum {
-    /* Real code nests a few hundred entries deep at most, and each level costs a pass. */
-    DEEPEST_ENTRY = 1024
-};
-
-/* A function, or a call that was inlined. */
-struct scope {
-    Dwarf_Die entry;
-    uint32_t caller; /* index + 1; 0 for a function */
-    /* These are read on first use. */
-    const char *name, *call_file;
-    uint32_t call_line;
-};
+#include "symbols/scopes.h"
 
 struct unit {
     Dwarf_Off offset;
-    bool is_parsed;
+    bool is_parsed, has_all_functions;
     struct line_table lines;
-    VECTOR(struct scope) scopes;
-    ranges scope_ranges;
+    Dwarf_Die root;
+    struct scopes functions;
 };
 
 struct debug_info {
@@ -80,8 +66,7 @@ void debug_info_free(struct debug_info *info) {
         return;
     vector_each (unit, &info->units) {
         line_table_free(&unit->lines);
-        vector_free(&unit->scopes);
-        vector_free(&unit->scope_ranges);
+        scopes_free(&unit->functions);
     }
     vector_free(&info->units);
     vector_free(&info->unit_ranges);
@@ -92,14 +77,6 @@ void debug_info_free(struct debug_info *info) {
 
 Dwarf_CFI *debug_info_frames(struct debug_info *info) {
     return dwarf_getcfi(info->dwarf);
-}
-
-static bool add_ranges_of(ranges *all, Dwarf_Die *entry, size_t value) {
-    size_t count_before = all->count;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
-        ranges_add_code(all, start, end, value);
-    return all->count > count_before;
 }
 
 /* .debug_aranges spares reading each unit's first entry, but clang leaves its units out of it. */
@@ -129,73 +106,12 @@ static void index_units(struct debug_info *info) {
         Dwarf_Die entry;
         if (!map_get(&listed, at + header_size) &&
             dwarf_offdie(info->dwarf, at + header_size, &entry) &&
-            add_ranges_of(&info->unit_ranges, &entry, info->units.count))
+            scopes_add_ranges(&info->unit_ranges, &entry, info->units.count))
             vector_push(&info->units, (struct unit){at + header_size});
     }
     map_free(&listed);
     ranges_finish(&info->unit_ranges);
     info->is_indexed = true;
-}
-
-/* An entry to visit, and the scope that it is in. */
-struct visit {
-    Dwarf_Die entry;
-    uint32_t scope;
-};
-
-/* Adds the entry if it is a scope with code, and says whether a scope could be inside it. */
-static bool visit_entry(struct unit *unit, struct visit *visit) {
-    int tag = dwarf_tag(&visit->entry);
-    switch (tag) {
-    case DW_TAG_subprogram:
-    case DW_TAG_inlined_subroutine:
-        if (tag == DW_TAG_subprogram && dwarf_hasattr(&visit->entry, DW_AT_declaration))
-            return false;
-        if (tag == DW_TAG_subprogram)
-            visit->scope = 0;
-        else if (!visit->scope)
-            return false;
-        if (add_ranges_of(&unit->scope_ranges, &visit->entry, unit->scopes.count)) {
-            vector_push(&unit->scopes, (struct scope){visit->entry, visit->scope});
-            visit->scope = (uint32_t)unit->scopes.count;
-        }
-        return true;
-    case DW_TAG_namespace:
-    case DW_TAG_module:
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-    case DW_TAG_enumeration_type:
-    case DW_TAG_lexical_block:
-    case DW_TAG_try_block:
-    case DW_TAG_catch_block:
-        return true;
-    default:
-        return false;
-    }
-}
-
-static void find_scopes(struct unit *unit, Dwarf_Die *root) {
-    VECTOR(struct visit) waiting = {0};
-    struct visit first = {0};
-    if (dwarf_child(root, &first.entry) == 0)
-        vector_push(&waiting, first);
-    for (const void *previous = NULL; waiting.count;) {
-        struct visit visit = waiting.items[--waiting.count], sibling = visit;
-        /* Entries lie in the order of this walk, unless damage would have it go round. */
-        if ((uintptr_t)visit.entry.addr <= (uintptr_t)previous)
-            continue;
-        previous = visit.entry.addr;
-        bool may_hold_scopes = visit_entry(unit, &visit);
-        if (dwarf_siblingof(&visit.entry, &sibling.entry) == 0)
-            vector_push(&waiting, sibling);
-        struct visit child = {.scope = visit.scope};
-        if (may_hold_scopes && waiting.count < DEEPEST_ENTRY &&
-            dwarf_child(&visit.entry, &child.entry) == 0)
-            vector_push(&waiting, child);
-    }
-    vector_free(&waiting);
-    ranges_finish(&unit->scope_ranges);
 }
 
 static bool read_number(Dwarf_Die *entry, unsigned kind, Dwarf_Word *number) {
@@ -216,7 +132,8 @@ static void parse_unit(struct debug_info *info, struct unit *unit) {
     uint8_t type;
     bool is_split = dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
                     type == DW_UT_skeleton && split.addr;
-    find_scopes(unit, is_split ? &split : &entry);
+    unit->root = is_split ? split : entry;
+    scopes_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS);
 }
 
 static const char *function_name(Dwarf_Die *entry) {
@@ -230,7 +147,7 @@ static const char *function_name(Dwarf_Die *entry) {
     return "";
 }
 
-static void read_scope(struct debug_info *info, struct unit *unit, struct scope *scope) {
+static void read_call(struct debug_info *info, struct unit *unit, struct scope *scope) {
     scope->name = function_name(&scope->entry);
     scope->call_file = "";
     Dwarf_Word number;
@@ -248,6 +165,42 @@ static struct code_place line_at(struct debug_info *info, struct unit *unit, uin
                                row->line};
 }
 
+static struct scope *function_at(struct unit *unit, uint64_t address) {
+    struct scope *function = scopes_find(&unit->functions, address);
+    if (function || unit->has_all_functions)
+        return function;
+    unit->has_all_functions = true;
+    scopes_free(&unit->functions);
+    scopes_read(&unit->functions, &unit->root, SCOPES_ALL_FUNCTIONS);
+    return scopes_find(&unit->functions, address);
+}
+
+static struct scope *caller_of(const struct scopes *calls, const struct scope *call) {
+    return call->caller ? &calls->all.items[call->caller - 1] : NULL;
+}
+
+static void describe_in(struct debug_info *info, struct unit *unit, struct scope *function,
+                        uint64_t address, code_places *places) {
+    if (!function->inlined) {
+        function->name = function_name(&function->entry);
+        function->inlined = memory_zeroed(1, sizeof *function->inlined);
+        scopes_read(function->inlined, &function->entry, SCOPES_INLINED_CALLS);
+    }
+    struct scope *inmost = scopes_find(function->inlined, address);
+    size_t end = places->count + 1;
+    for (struct scope *call = inmost; call; call = caller_of(function->inlined, call))
+        end++;
+    vector_extend(places, end);
+    struct code_place place = line_at(info, unit, address);
+    for (struct scope *call = inmost; call; call = caller_of(function->inlined, call)) {
+        if (!call->name)
+            read_call(info, unit, call);
+        places->items[--end] = (struct code_place){call->name, place.file, place.line};
+        place = (struct code_place){"", call->call_file, call->call_line};
+    }
+    places->items[--end] = (struct code_place){function->name, place.file, place.line};
+}
+
 void debug_info_describe(struct debug_info *info, uint64_t address, code_places *places) {
     if (!info->is_indexed)
         index_units(info);
@@ -257,22 +210,9 @@ void debug_info_describe(struct debug_info *info, uint64_t address, code_places 
     struct unit *unit = &info->units.items[range->value];
     if (!unit->is_parsed)
         parse_unit(info, unit);
-    struct code_place place = line_at(info, unit, address);
-    range = ranges_find(&unit->scope_ranges, address);
-    if (!range) {
-        if (place.line)
-            vector_push(places, place);
-        return;
-    }
-    size_t end = places->count;
-    for (uint32_t at = range->value + 1; at; at = unit->scopes.items[at - 1].caller)
-        end++;
-    vector_extend(places, end);
-    for (uint32_t at = range->value + 1; at; at = unit->scopes.items[at - 1].caller) {
-        struct scope *scope = &unit->scopes.items[at - 1];
-        if (!scope->name)
-            read_scope(info, unit, scope);
-        places->items[--end] = (struct code_place){scope->name, place.file, place.line};
-        place = (struct code_place){"", scope->call_file, scope->call_line};
-    }
+    struct scope *function = unit->root.addr ? function_at(unit, address) : NULL;
+    if (function)
+        describe_in(info, unit, function, address, places);
+    else if (line_table_find(&unit->lines, address))
+        vector_push(places, line_at(info, unit, address));
 }

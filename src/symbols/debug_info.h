@@ -1,4 +1,5 @@
-/* Lines and inlined calls from DWARF. A compilation unit is parsed when an address first hits it.
+/* Lines and inlined calls from DWARF. A compilation unit, and then a function, is parsed when an
+ * address first hits it.
  */
 #pragma once
 

@@ -12,6 +12,7 @@ enum {
     /* libiberty keeps about 70 bytes on the stack for each byte of a name. */
     LONGEST_MANGLED = 8192,
     LONGEST_DEMANGLED = 65536,
+    LONGEST_HARMLESS = 128, /* too short to describe a huge type */
     /* Beyond this libiberty refuses a C++ name, unless its limit on recursion is lifted. */
     LONGEST_BY_DEFAULT = DEMANGLE_RECURSION_LIMIT / 2,
 };
@@ -20,6 +21,7 @@ typedef int demangler(const char *name, int options, demangle_callbackref emit, 
 
 struct output {
     struct buffer text;
+    bool is_too_long;
     jmp_buf too_long;
 };
 
@@ -33,9 +35,53 @@ static void emit(const char *text, size_t size, void *context) {
 
 static bool attempt(demangler *function, const char *name, int options, struct output *output) {
     output->text.size = 0;
-    if (setjmp(output->too_long))
+    if (setjmp(output->too_long)) {
+        output->is_too_long = true;
         return false;
+    }
     return function(name, options, emit, output) && output->text.size;
+}
+
+/* libiberty counts through a binder's lifetimes, "FG" or "DG" and a number, even where it prints
+ * nothing. The same letters can be part of a hash or a word, which a trial with an invalid tag in
+ * their place tells: it fails only for a binder. */
+static bool has_huge_binder(const char *name, struct output *output) {
+    char *trial = memory_text(name);
+    bool is_changed = false;
+    for (char *at = trial + 1; (at = strchr(at, 'G')); at++) {
+        if ((at[-1] == 'F' || at[-1] == 'D') && strcspn(at + 1, "_") > 1) {
+            *at = 'g';
+            is_changed = true;
+        }
+    }
+    bool has = is_changed && !attempt(rust_demangle_callback, trial, 0, output);
+    free(trial);
+    return has;
+}
+
+/* It also searches the whole pattern of a pack expansion, "Dp", before it prints any of it. A trial
+ * with qualifiers in its place prints the pattern, and so can be stopped. */
+static bool has_huge_pack(const char *name, int options, struct output *output) {
+    if (strlen(name) <= LONGEST_HARMLESS || !strstr(name, "Dp"))
+        return false;
+    char *trial = memory_text(name);
+    for (char *at = trial; (at = strstr(at, "Dp"));)
+        at[0] = 'V', at[1] = 'K';
+    attempt(cplus_demangle_v3_callback, trial, options, output);
+    free(trial);
+    return output->is_too_long;
+}
+
+static bool demangle_into(const char *name, struct output *output) {
+    if (name[1] == 'R')
+        return !has_huge_binder(name, output) && attempt(rust_demangle_callback, name, 0, output);
+    int options = DMGL_PARAMS | DMGL_ANSI;
+    if (strlen(name) > LONGEST_BY_DEFAULT)
+        options |= DMGL_NO_RECURSE_LIMIT;
+    /* A legacy Rust name is a valid C++ name too, so Rust goes first. */
+    return attempt(rust_demangle_callback, name, 0, output) ||
+           (!has_huge_pack(name, options, output) &&
+            attempt(cplus_demangle_v3_callback, name, options, output));
 }
 
 char *demangle(const char *name) {
@@ -47,13 +93,8 @@ char *demangle(const char *name) {
     if (length > LONGEST_MANGLED)
         return NULL;
     char *bare = memory_text_sized(name, length);
-    int options = DMGL_PARAMS | DMGL_ANSI;
-    if (length > LONGEST_BY_DEFAULT)
-        options |= DMGL_NO_RECURSE_LIMIT;
     struct output output = {0};
-    /* A legacy Rust name is a valid C++ name too, so Rust goes first. */
-    bool done = attempt(rust_demangle_callback, bare, 0, &output) ||
-                attempt(cplus_demangle_v3_callback, bare, options, &output);
+    bool done = demangle_into(bare, &output);
     free(bare);
     if (!done) {
         buffer_free(&output.text);
