@@ -1,0 +1,9 @@
+/* What each of the kernel's records does to a profile, once its turn has come. */
+#pragma once
+
+#include "readers/perf/session_state.h"
+
+/* The event that a record belongs to. The session must have one. */
+size_t apply_find_event(const struct perf_session *session, const uint8_t *record);
+/* `session` is a struct perf_session. */
+void apply_record(void *session, const uint8_t *record);
