@@ -7,8 +7,6 @@
 #include "readers/perf/kernel.h"
 #include "symbols/binaries.h"
 
-#define KERNEL_PATH "[kernel.kallsyms]"
-
 /* simpleperf's numbers. */
 enum file_type {
     FILE_KERNEL,
@@ -27,7 +25,7 @@ struct listed_file {
     /* The first code: its address, and where it is in the file or in a kernel module's memory. */
     uint64_t code_address, code_offset;
     bool has_code_offset;
-    struct symbol_table symbols; /* whose names are in the profile's pool */
+    struct symbol_table symbols;
 };
 
 enum image_kind {

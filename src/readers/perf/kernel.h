@@ -8,6 +8,8 @@
 #include "readers/perf/host.h"
 #include "symbols/table.h"
 
+#define KERNEL_PATH "[kernel.kallsyms]"
+
 /* Zeroed is empty. */
 struct kernel_names {
     /* What the recording says: the kernel's code, and where a symbol such as _text was. */

@@ -32,6 +32,12 @@ static struct cursor last_words(struct cursor body, size_t count) {
     return body;
 }
 
+struct cursor record_take(struct cursor *records) {
+    const size_t header_size = sizeof(struct perf_event_header);
+    size_t size = records->left >= header_size ? record_header(records->at).size : 0;
+    return cursor_part(records, size >= header_size ? size : UINT64_MAX);
+}
+
 struct perf_event_attr record_read_attr(struct cursor bytes) {
     struct perf_event_attr attr = {0};
     if (bytes.left)

@@ -54,6 +54,8 @@ static inline struct cursor record_body(const uint8_t *record) {
     return (struct cursor){record + header_size, record_header(record).size - header_size};
 }
 
+/* Takes a whole record, its header included. Both cursors fail when there is none. */
+struct cursor record_take(struct cursor *records);
 /* An attr of any version; fields that it lacks are zero. */
 struct perf_event_attr record_read_attr(struct cursor bytes);
 

@@ -91,19 +91,19 @@ void perf_session_take(struct perf_session *session, const uint8_t *record, stru
 }
 
 void perf_session_queue(struct perf_session *session, const uint8_t *records, size_t size) {
-    for (size_t length; size; records += length, size -= length) {
-        length = size >= sizeof(struct perf_event_header) ? record_header(records).size : 0;
-        if (length < sizeof(struct perf_event_header) || length > size) {
+    for (struct cursor rest = {records, size}; rest.left;) {
+        struct cursor record = record_take(&rest);
+        if (record.failed) {
             troubles_add(&session->troubles, TROUBLE_MALFORMED_RECORD, 1);
             return;
         }
-        if (!session->copies || length > CHUNK_BYTES - session->copies->size) {
+        if (!session->copies || record.left > CHUNK_BYTES - session->copies->size) {
             order_leave_chunk(&session->order, session->copies);
             session->copies = order_take_chunk(&session->order);
         }
         struct chunk *chunk = session->copies;
-        const uint8_t *copy = memcpy(chunk->bytes + chunk->size, records, length);
-        chunk->size += length;
+        const uint8_t *copy = memcpy(chunk->bytes + chunk->size, record.at, record.left);
+        chunk->size += record.left;
         perf_session_take(session, copy, chunk);
     }
 }
