@@ -192,7 +192,7 @@ static struct binary *open_running(struct images *images, int64_t pid,
     if (fd < 0)
         return NULL;
     image->modified_ns = modified_for_process(images, image, pid);
-    return binaries_adopt(images->binaries, fd, path, NULL);
+    return binaries_adopt_from(images->binaries, fd, path, pid, NULL);
 }
 
 static struct binary *find_recorded(struct images *images, const struct mapped_image *image) {
