@@ -1,6 +1,6 @@
 #include "symbols/coverage.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
 
 bool coverage_is_named(const struct stacks *stacks, frame_id id) {
     size_t count;
@@ -42,10 +42,13 @@ static string_id explain(const struct module_coverage *known, struct profile *pr
         free(text);
         return note;
     }
-    if (known->is_sought && (module->addresses != ADDRESSES_KERNEL || module->build_id))
+    /* For the kernel, what the reader says of kallsyms is more use than a missing vmlinux. */
+    if (known->is_sought && module->addresses != ADDRESSES_KERNEL)
         return known->reason;
     if (module->symbol_note)
         return module->symbol_note;
+    if (known->is_sought && module->build_id)
+        return known->reason;
     return profile_intern(profile, module->addresses == ADDRESSES_KERNEL
                                        ? "the kernel hid its symbols. Record as root, or with the "
                                          "sysctl kernel.kptr_restrict=0"
@@ -82,13 +85,14 @@ static void restate_finding(const struct coverage *coverage, struct profile *pro
     const struct module *module = &profile->stacks.modules.items[worst];
     const char *name = profile_text(profile, module->name);
     const char *note = profile_text(profile, module->symbol_note);
+    const char *stop = text_ends_with(note, ".") ? "" : ".";
     if (module_count == 1)
         health_add(&profile->health, "missing-symbols", SEVERITY_WARNING, (int64_t)total,
-                   "Addresses in %s have no name: %s.", name, note);
+                   "Addresses in %s have no name: %s%s", name, note, stop);
     else
         health_add(&profile->health, "missing-symbols", SEVERITY_WARNING, (int64_t)total,
-                   "Addresses in %zu modules have no name, most of all in %s: %s.", module_count,
-                   name, note);
+                   "Addresses in %zu modules have no name, most of all in %s: %s%s", module_count,
+                   name, note, stop);
 }
 
 void coverage_publish(struct coverage *coverage, struct profile *profile) {

@@ -38,13 +38,16 @@ uint32_t batch_add_module(struct lookup_batch *batch, const struct profile *prof
     return (uint32_t)batch->modules.count - 1;
 }
 
-/* Android 10's unwinder took too small a load bias for a library that lld linked. */
-static uint64_t perfetto_correction(const struct module *module, const struct binary_facts *facts) {
-    uint64_t alignment = MAX(facts->code_alignment, 1);
+/* Android 10's unwinder took too small a load bias for a library that lld linked. Its traces have
+ * no exact_offset, so there the file alone says where its code lies. */
+static uint64_t perfetto_correction(const struct batch_module *entry) {
+    const struct module *module = &entry->module;
+    uint64_t alignment = MAX(entry->facts.code_alignment, 1), address = entry->facts.code_start;
     uint64_t offset = module->exact_offset - module->start_offset;
-    uint64_t address = facts->code_start;
-    int64_t bias = (int64_t)((address - address % alignment) - (offset - offset % alignment));
-    return bias > 0 && (uint64_t)bias > module->load_bias ? (uint64_t)bias - module->load_bias : 0;
+    uint64_t bias = module->exact_offset
+                        ? (address - address % alignment) - (offset - offset % alignment)
+                        : 0 - binary_mapping_bias(entry->binary, 0, 0);
+    return (int64_t)bias > 0 && bias > module->load_bias ? bias - module->load_bias : 0;
 }
 
 /* The kernel runs at a random distance from where it was linked. */
@@ -66,7 +69,7 @@ static void resolve_module(struct binaries *binaries, struct lookup_batch *batch
     entry->facts = *binary_facts(entry->binary);
     enum module_addresses addresses = entry->module.addresses;
     if (addresses == ADDRESSES_PERFETTO)
-        entry->correction = perfetto_correction(&entry->module, &entry->facts);
+        entry->correction = perfetto_correction(entry);
     if (addresses == ADDRESSES_KERNEL && !find_kernel_correction(entry))
         entry->reason = "the profile does not say where the kernel was loaded";
     if (addresses == ADDRESSES_FILE_OFFSET && text_ends_with(entry->wanted.path, ".apk"))

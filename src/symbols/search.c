@@ -24,7 +24,7 @@ void search_accept(struct search *search, struct image *image) {
 }
 
 static bool is_complete(const struct search *search) {
-    return search->code && search->names->has_dwarf;
+    return search->code && search->names && search->names->has_dwarf;
 }
 
 /* The id that any further file must have. The file's own is exact, where a profile's is padded. */
@@ -133,7 +133,7 @@ static int shared_tail(const char *a, const char *b) {
 static void try_catalog_by_name(struct search *search) {
     const char *path = search->wanted->path;
     struct image *best = NULL, *rival = NULL;
-    int best_score = -1;
+    int best_score = 0;
     vector_each (entry, &search->catalog->entries) {
         if (strcmp(file_name(entry_path(entry)), file_name(path)) != 0)
             continue;
@@ -145,7 +145,7 @@ static void try_catalog_by_name(struct search *search) {
             continue;
         }
         int score = entry->is_given ? INT32_MAX : MAX(1, shared_tail(entry_path(entry), path));
-        if (score > best_score)
+        if (!best || score > best_score)
             best = image, rival = NULL, best_score = score;
         else if (score == best_score && strcmp(image->build_id, best->build_id) != 0)
             rival = image;
