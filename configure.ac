@@ -48,8 +48,6 @@ NEED_LIBRARY([unistring], [uc_width], [libunistring-dev])
 AC_SUBST([DEPENDENCY_CFLAGS], [$($PKG_CONFIG --cflags $modules | sed 's/-D_XOPEN_SOURCE=[[0-9]]*//')])
 AC_SUBST([DEPENDENCY_LIBS], ["$($PKG_CONFIG --libs $modules) $libraries -lm"])
 
-PKG_CHECK_MODULES([UNWIND], [libunwind], [],
-  [AC_MSG_ERROR([libunwind is missing: install the Debian package libunwind-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
   [AC_MSG_WARN([cmocka is missing: make check needs the Debian package libcmocka-dev])])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])

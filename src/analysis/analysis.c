@@ -5,6 +5,7 @@
 
 #include "analysis/difference.h"
 #include "analysis/side.h"
+#include "analysis/timeline/painter.h"
 
 struct analysis *analysis_create(struct profile *profile, struct profile *before) {
     struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
@@ -17,6 +18,7 @@ struct analysis *analysis_create(struct profile *profile, struct profile *before
 void analysis_free(struct analysis *analysis) {
     if (!analysis)
         return;
+    event_index_free(analysis->event_index);
     side_free(&analysis->now);
     side_free(&analysis->before);
     functions_free(&analysis->functions);

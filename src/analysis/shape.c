@@ -142,7 +142,9 @@ bool shape_update(struct shape *shape, struct naming *naming, const struct query
     char *key = key_of(query);
     if (!shape->key || strcmp(shape->key, key) != 0 ||
         shape->names_version != stacks->names_version) {
+        uint64_t generation = shape->generation;
         shape_free(shape);
+        shape->generation = generation + 1;
         shape->names_version = stacks->names_version;
         if (!start(shape, query, error)) {
             free(key);

@@ -27,6 +27,7 @@ struct frame_steps {
 struct shape {
     char *key;
     uint64_t names_version;
+    uint64_t generation; /* rises when it is built anew */
     struct query query;
     struct pattern *patterns[MOST_FILTERS];
     uint32_t marks_by_kind[FILTER_FOLD_LIBRARY + 1];

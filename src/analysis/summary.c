@@ -93,15 +93,11 @@ findings summary_findings(const struct analysis *analysis) {
     return health;
 }
 
-static int compare_times(const void *first, const void *second) {
-    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
-}
-
 static void add_dump_times(struct summary *summary, const struct profile *profile) {
     vector_i64 *times = &summary->dump_times_ns;
     vector_each (dump, &profile->heap_dumps)
         vector_push(times, wrapping_subtract(dump->time_ns, profile->start_ns));
-    vector_sort(times, compare_times);
+    vector_sort(times, vector_compare_i64);
     size_t kept = 0;
     vector_each (time_ns, times)
         if (!kept || times->items[kept - 1] != *time_ns)

@@ -22,3 +22,7 @@ void vector_free_texts(vector_text *texts) {
         free(*text);
     vector_free(texts);
 }
+
+int vector_compare_i64(const void *first, const void *second) {
+    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
+}

@@ -65,6 +65,7 @@ typedef VECTOR(char *) vector_text;
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+int vector_compare_i64(const void *first, const void *second);
 void vector_free_texts(vector_text *texts);
 
 __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t wanted,

@@ -1,11 +1,13 @@
+#include "analysis/logs.h"
 #include "cli/view_options.h"
 
 static enum exit_status report(struct reading *reading, const struct view_choice *choice,
-                               const char *path) {
+                               const struct log_filter *filter, const char *path) {
     struct session *session = reading_load(reading, path, NULL);
     if (!session)
         return STATUS_FAILED;
     struct report_request request = view_options_request(choice, session, &reading->query);
+    request.log_filter = filter;
     struct error error;
     return reading_finish(
         session, (choice->view ? choice->view->write : report_top)(&request, stdout, &error),
@@ -15,10 +17,11 @@ static enum exit_status report(struct reading *reading, const struct view_choice
 static enum exit_status run(const struct command *command, int argc, char **argv) {
     struct reading reading = {0};
     struct view_choice choice = {0};
+    struct log_filter filter = {0};
     const char *path;
-    bool is_parsed = reading_parse(command, argc, argv,
-                                   (void *[]){&choice, &reading.query, &reading.load}, &path, 1);
-    enum exit_status status = is_parsed ? report(&reading, &choice, path) : STATUS_USAGE;
+    bool is_parsed = reading_parse(
+        command, argc, argv, (void *[]){&choice, &reading.query, &reading.load, &filter}, &path, 1);
+    enum exit_status status = is_parsed ? report(&reading, &choice, &filter, path) : STATUS_USAGE;
     reading_free(&reading);
     return status;
 }
@@ -27,6 +30,6 @@ const struct command report_command = {
     "report",
     "FILE [QUERY] [--view VIEW] [--limit N]",
     "Print one view of a profile.",
-    {&view_options, &query_options, &load_option_table},
+    {&view_options, &query_options, &load_option_table, &log_filter_options},
     run,
 };

@@ -14,6 +14,10 @@ static const struct report_view views[] = {
     {"callers", report_callers, true},
     {"growth", report_growth},
     {"modules", report_modules},
+    {"slices", report_slices},
+    {"threads", report_threads},
+    {"counters", report_counters},
+    {"logs", report_logs},
 };
 
 const struct report_view *report_find(const char *name, struct error *error) {
@@ -58,8 +62,16 @@ void report_write_table(const struct report_request *request, const char *headin
     table_free(table);
 }
 
+void report_append_filters(struct buffer *heading, const struct query *query) {
+    struct buffer filters = {0};
+    query_append_description(&filters, query);
+    if (filters.size)
+        buffer_format(heading, "  [%s]", buffer_text(&filters));
+    buffer_free(&filters);
+}
+
 char *report_tree_heading(const struct report_request *request, const struct tree *tree) {
-    struct buffer heading = {0}, filters = {0};
+    struct buffer heading = {0};
     int64_t total = tree->nodes.items[0].total, before = tree_before(tree, 0).total;
     buffer_format(&heading, "%s: ", tree->metric);
     if (tree_is_difference(tree)) {
@@ -73,12 +85,9 @@ char *report_tree_heading(const struct report_request *request, const struct tre
     } else {
         buffer_append_text(&heading, units_format(total, tree->unit).text);
     }
-    query_append_description(&filters, request->query);
-    if (filters.size)
-        buffer_format(&heading, "  [%s]", buffer_text(&filters));
+    report_append_filters(&heading, request->query);
     if (tree->is_estimate)
         buffer_append_text(&heading, "  (stacks and totals are estimates from the call graph)");
-    buffer_free(&filters);
     return buffer_take_text(&heading);
 }
 

@@ -29,6 +29,7 @@ void report_write_table(const struct report_request *request, const char *headin
                         struct table *table, size_t row_count, FILE *out);
 /* The heading of a report on a tree: metric, total and filters. The caller frees it. */
 char *report_tree_heading(const struct report_request *request, const struct tree *tree);
+void report_append_filters(struct buffer *heading, const struct query *query);
 /* Its metric, unit and total as JSON. */
 cJSON *report_tree_header(const struct tree *tree);
 /* One line of untrusted text, fitted to the width. */

@@ -1,0 +1,89 @@
+#include "analysis/timeline/track_index.h"
+
+#include <math.h>
+
+#include "analysis/search.h"
+#include "base/numbers.h"
+
+enum {
+    BLOCK = 32
+};
+
+void track_index_free(struct track_index *index) {
+    vector_free(&index->states_before);
+    for (int level = 0; level < INDEX_LEVELS; level++)
+        vector_free(&index->highest[level]);
+}
+
+/* Adds the changes from `first` up to `end`, the last of them until `until_ns`. */
+static void add_states(struct state_times *times, const struct track *track, size_t first,
+                       size_t end, int64_t until_ns) {
+    for (size_t i = first; i < end; i++) {
+        const struct state_change *change = &track->states.items[i];
+        int state = track->kind != TRACK_CPU ? change->state
+                    : change->thread         ? STATE_RUNNING
+                                             : STATE_SLEEPING;
+        int64_t end_ns = i + 1 < end ? change[1].time_ns : until_ns;
+        times->ns[state] =
+            wrapping_add(times->ns[state], wrapping_subtract(end_ns, change->time_ns));
+    }
+}
+
+struct state_times track_index_states(struct track_index *index, const struct track *track,
+                                      int64_t time_ns) {
+    size_t end = search_vector(&track->states, time_ns, time_ns),
+           block = end ? (end - 1) / BLOCK : 0;
+    vector_extend(&index->states_before, 1);
+    while (index->states_before.count <= block) {
+        size_t next = index->states_before.count * BLOCK;
+        struct state_times times = vector_last(&index->states_before);
+        add_states(&times, track, next - BLOCK, next, track->states.items[next].time_ns);
+        vector_push(&index->states_before, times);
+    }
+    struct state_times times = index->states_before.items[block];
+    add_states(&times, track, block * BLOCK, end, time_ns);
+    return times;
+}
+
+double track_index_value(const struct track *track, size_t value) {
+    const struct counter_value *values = track->values.items;
+    if (track->role != COUNTER_RAIL_ENERGY)
+        return values[value].value;
+    if (track->values.count < 2)
+        return 0;
+    value = MIN(value, track->values.count - 2);
+    double ms = (double)wrapping_subtract(values[value + 1].time_ns, values[value].time_ns) / 1e6;
+    return ms > 0 ? (values[value + 1].value - values[value].value) / ms : 0;
+}
+
+/* Level -1 is the values themselves. */
+static double entry(const struct track_index *index, const struct track *track, int level,
+                    size_t position) {
+    return level < 0 ? track_index_value(track, position) : index->highest[level].items[position];
+}
+
+static void extend_levels(struct track_index *index, const struct track *track) {
+    /* The last value is left out, because a rail's power there changes with the next reading. */
+    size_t below = track->values.count - 1;
+    for (int level = 0; level < INDEX_LEVELS; below = index->highest[level++].count) {
+        for (size_t block = index->highest[level].count; block < below / BLOCK; block++) {
+            double highest = -INFINITY;
+            for (size_t i = block * BLOCK; i < (block + 1) * BLOCK; i++)
+                highest = fmax(highest, entry(index, track, level - 1, i));
+            vector_push(&index->highest[level], highest);
+        }
+    }
+}
+
+double track_index_highest(struct track_index *index, const struct track *track, size_t first,
+                           size_t end) {
+    extend_levels(index, track);
+    double highest = track_index_value(track, --end);
+    for (int level = -1; first < end; level++, first /= BLOCK, end /= BLOCK) {
+        while (first < end && (first % BLOCK || level == INDEX_LEVELS - 1))
+            highest = fmax(highest, entry(index, track, level, first++));
+        while (first < end && end % BLOCK)
+            highest = fmax(highest, entry(index, track, level, --end));
+    }
+    return highest;
+}
