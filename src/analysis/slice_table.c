@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "analysis/slice_walk.h"
+#include "analysis/timeline/picture.h"
 #include "base/numbers.h"
 
 enum {
@@ -49,6 +50,8 @@ static void add_slice(struct slice_table *table, struct slice_row *row,
         row->longest_ns = walk->length_ns;
         row->longest_start_ns = wrapping_subtract(walk->slice->start_ns, walk->profile->start_ns);
         row->longest_track = walk->track;
+        row->longest_group =
+            picture_group_of(walk->profile, &walk->profile->timeline.tracks.items[walk->track]);
         row->longest_depth = (uint32_t)walk->depth - 1;
     }
     int64_t *parent_ns = walk->has_finished_parent && walk->parent_note

@@ -9,6 +9,7 @@ struct slice_row {
     int64_t count, self_ns, total_ns, longest_ns;
     int64_t longest_start_ns; /* since the capture's start */
     track_id longest_track;
+    process_id longest_group; /* in the timeline */
     uint32_t longest_depth;
 };
 

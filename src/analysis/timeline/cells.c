@@ -224,6 +224,7 @@ static void paint_dumps(const struct painter *painter, process_id process,
 void cells_paint(const struct painter *painter, struct row_key key, struct picture_cell *cells) {
     switch ((enum row_kind)key.kind) {
     case ROW_GROUP:
+    case ROW_NONE:
         break;
     case ROW_THREAD:
     case ROW_FRAMES:

@@ -44,7 +44,7 @@ static void search_lane(struct finder *finder, track_id id, uint32_t depth) {
         if (text_matches(finder, slice->name) || text_matches(finder, slice->arguments))
             finder->best = (struct picture_match){true,
                                                   {ROW_SLICES, id, depth},
-                                                  rows_group_of(finder->profile, track),
+                                                  picture_group_of(finder->profile, track),
                                                   slice->start_ns,
                                                   slice->end_ns};
     }

@@ -25,7 +25,7 @@ struct describer {
 
 static struct buffer *next_detail(struct describer *describer) {
     if (describer->detail.size)
-        buffer_append_text(&describer->detail, "   ");
+        buffer_append_text(&describer->detail, PICTURE_DETAIL_GAP);
     return &describer->detail;
 }
 

@@ -38,8 +38,6 @@ static inline const struct track *painter_track(const struct painter *painter, s
     return &painter->profile->timeline.tracks.items[key.id];
 }
 
-/* The group that a track is listed in. */
-process_id rows_group_of(const struct profile *profile, const struct track *track);
 row_list rows_list(const struct painter *painter, const struct picture_question *question);
 void cells_paint(const struct painter *painter, struct row_key key, struct picture_cell *cells);
 /* The slice that a cell shows, or NULL. */

@@ -65,6 +65,7 @@ static void place_in_time(struct picture *picture, const struct profile *profile
 /* A cursor whose row has gone falls on the row that holds the same thing at the nearest depth. */
 static void place_in_rows(struct picture *picture, const struct picture_question *question) {
     struct row_key wanted = question->cursor;
+    picture->cursor = wanted.kind == ROW_NONE && picture->rows.count > 1;
     for (size_t i = 0; i < picture->rows.count; i++) {
         struct row_key key = picture->rows.items[i].key;
         bool is_its_head = key.kind == ROW_THREAD && wanted.kind == ROW_FRAMES;
@@ -73,7 +74,8 @@ static void place_in_rows(struct picture *picture, const struct picture_question
             picture->cursor = i;
     }
     size_t lines = (size_t)MAX(question->lines, 1);
-    picture->top = picture->cursor - MIN(MIN(question->cursor_line, lines - 1), picture->cursor);
+    size_t line = wanted.kind == ROW_NONE ? 1 : question->cursor_line;
+    picture->top = picture->cursor - MIN(MIN(line, lines - 1), picture->cursor);
     picture->top = MIN(picture->top, picture->rows.count - MIN(lines, picture->rows.count));
     picture->end = MIN(picture->top + lines, picture->rows.count);
 }

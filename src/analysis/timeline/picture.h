@@ -14,6 +14,7 @@ enum row_kind {
     ROW_COUNTER,
     ROW_DUMPS, /* `id` is the process */
     ROW_LOGS,
+    ROW_NONE, /* as a cursor: the first row that is not a group */
 };
 
 #define GROUP_CPUS UINT32_MAX
@@ -57,12 +58,14 @@ struct picture_cell {
     function_id function;
 };
 
+#define PICTURE_DETAIL_GAP "   "
+
 /* What lies under the cursor. */
 struct picture_focus {
     bool exists;
     int64_t start_ns, end_ns;
     bool is_unfinished;
-    char *title, *detail;
+    char *title, *detail; /* the parts of the detail have PICTURE_DETAIL_GAP between them */
     function_id function;
     int64_t pid, tid; /* of the row, or of what runs on a CPU; -1 for none */
 };
@@ -113,6 +116,9 @@ static inline int64_t picture_time(const struct picture *picture, int column) {
 
 /* The column that holds a time: -1 before the picture, and `columns` after it. */
 int picture_column(const struct picture *picture, int64_t time_ns);
+
+/* The group that a track is listed in. */
+process_id picture_group_of(const struct profile *profile, const struct track *track);
 
 struct picture_match {
     bool exists;

@@ -39,7 +39,7 @@ struct lister {
     row_list rows;
 };
 
-process_id rows_group_of(const struct profile *profile, const struct track *track) {
+process_id picture_group_of(const struct profile *profile, const struct track *track) {
     if (track->thread)
         return profile->tasks.threads.items[track->thread].process;
     return track->process ? track->process : track->cpu >= 0 ? GROUP_CPUS : GROUP_SYSTEM;
@@ -59,7 +59,8 @@ static void add_track(struct lister *lister, track_id id) {
     const struct track *track = &profile->timeline.tracks.items[id];
     if (!track->lanes.count && !track->values.count && !track->states.count)
         return;
-    struct entry entry = {{kinds[track->kind], id}, rows_group_of(profile, track), track->thread};
+    struct entry entry = {
+        {kinds[track->kind], id}, picture_group_of(profile, track), track->thread};
     if (entry.group == GROUP_CPUS) {
         entry.order = track->kind == TRACK_CPU || track->role == COUNTER_CPU_FREQUENCY
                           ? track->cpu
