@@ -115,8 +115,14 @@ struct binary *binaries_find(struct binaries *binaries, const struct binary_want
                              struct error *error) {
     struct binary_wanted asked = *wanted;
     asked.build_id = wanted->build_id ? wanted->build_id : "";
-    if (!text_ends_with(asked.path, ".apk"))
+    const char *start = strstr(wanted->path, ".apk!0x");
+    char *archive = NULL;
+    if (start) {
+        asked.path = archive = memory_format("%.*s.apk", (int)(start - wanted->path), wanted->path);
+        asked.archive_offset = strtoull(strchr(start, '!') + 1, NULL, 16);
+    } else if (!text_ends_with(asked.path, ".apk")) {
         asked.archive_offset = 0;
+    }
     char *question = memory_format("%d %d %" PRIx64 " %s %s", asked.is_local, asked.machine,
                                    asked.archive_offset, asked.build_id, asked.path);
     string_id id = pool_intern_text(&binaries->questions, question);
@@ -130,6 +136,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct binary_want
             *answer = (struct answer){0};
         }
     }
+    free(archive);
     if (!answer->binary)
         error_set(error, "%s", answer->reason ? answer->reason : "the search was cancelled");
     return answer->binary;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/elf_symbols.h"
 
@@ -163,28 +162,50 @@ size_t binary_describe(struct binary *binary, uint64_t address, code_places *pla
     return places->count - first;
 }
 
-static bool is_in_stubs(const struct image *image, uint64_t address) {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
-            address - header.sh_addr < header.sh_size)
-            return elf_symbols_is_stub_section(image_section_name(image, &header));
+static bool has_code_at(const struct binary *binary, uint64_t address, const char *code,
+                        size_t size) {
+    const struct image *image = binary->code;
+    vector_each (segment, &binary->segments) {
+        uint64_t offset = address - segment->address + segment->offset;
+        if (address - segment->address < segment->size && offset <= image->size - size)
+            return image->has_code && memcmp((const char *)image->bytes + offset, code, size) == 0;
+    }
     return false;
 }
 
 /* Whether aarch64's "mov x8, #139; svc #0" is about to run, or to be returned to. */
 static bool is_signal_return(const struct binary *binary, uint64_t address) {
-    static const uint8_t code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
-    const struct image *image = binary->code;
-    if (binary->facts.machine != EM_AARCH64 || !image->has_code)
-        return false;
-    address = (address + 1) & ~UINT64_C(3);
-    vector_each (segment, &binary->segments) {
-        uint64_t offset = address - segment->address + segment->offset;
-        if (address - segment->address < segment->size && offset <= image->size - sizeof code)
-            return memcmp((const char *)image->bytes + offset, code, sizeof code) == 0;
+    return binary->facts.machine == EM_AARCH64 &&
+           has_code_at(binary, (address + 1) & ~UINT64_C(3), "\x68\x11\x80\xd2\x01\0\0\xd4", 8);
+}
+
+/* What lazy binding has pushed by this point of .plt, whose first entry calls the linker. */
+static int32_t pushed_in_plt(const struct binary *binary, uint64_t address, uint64_t offset) {
+    if (binary->facts.machine == EM_AARCH64)
+        return offset > 0 && offset < 32 ? 16 : 0;
+    if (binary->facts.machine != EM_X86_64)
+        return 0;
+    if (offset < 16)
+        return offset ? 16 : 8;
+    return has_code_at(binary, address, "\xe9", 1) ? 8 : 0;
+}
+
+/* lld writes no unwind table for its stubs. */
+static struct frame_rule stub_rule(const struct binary *binary, uint64_t address) {
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->code->elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            address - header.sh_addr >= header.sh_size)
+            continue;
+        const char *name = image_section_name(binary->code, &header);
+        if (strcmp(name, ".plt") == 0)
+            return (struct frame_rule){
+                RULE_NO_FRAME,
+                .cfa_offset = pushed_in_plt(binary, address, address - header.sh_addr)};
+        if (elf_symbols_is_stub_section(name))
+            return (struct frame_rule){RULE_NO_FRAME};
     }
-    return false;
+    return (struct frame_rule){RULE_NONE};
 }
 
 static struct frame_rules *frame_rules(struct binary *binary) {
@@ -207,9 +228,9 @@ static struct frame_rule derive_frame_rule(struct binary *binary, uint64_t addre
         rule =
             frame_rules_derive(binary->frame_rules, debug_info_frames(binary->debug_info), address);
     uint64_t entry = binary->code->header.e_entry & ~UINT64_C(1);
-    if (rule.kind == RULE_NONE && is_in_stubs(binary->code, address))
-        rule.kind = RULE_NO_FRAME;
-    else if (rule.kind == RULE_NONE && entry && address - entry < ENTRY_CODE_BYTES)
+    if (rule.kind == RULE_NONE)
+        rule = stub_rule(binary, address);
+    if (rule.kind == RULE_NONE && entry && address - entry < ENTRY_CODE_BYTES)
         rule.kind = RULE_OUTERMOST;
     return rule;
 }

@@ -16,7 +16,7 @@ enum rule_kind {
     RULE_OFFSETS,       /* the CFA is a register plus an offset, and registers are saved near it */
     RULE_EXPRESSIONS,   /* anything else: `frame` is evaluated each time */
     RULE_OUTERMOST,     /* there is no caller */
-    RULE_NO_FRAME,      /* as on entry to a function */
+    RULE_NO_FRAME,      /* as on entry to a function, but for `cfa_offset` bytes pushed */
     RULE_SIGNAL_RETURN, /* aarch64's trampoline, which has no table of its own */
 };
 

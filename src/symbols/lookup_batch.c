@@ -73,7 +73,7 @@ static void resolve_module(struct binaries *binaries, struct lookup_batch *batch
     if (addresses == ADDRESSES_KERNEL && !find_kernel_correction(entry))
         entry->reason = "the profile does not say where the kernel was loaded";
     if (addresses == ADDRESSES_FILE_OFFSET && text_ends_with(entry->wanted.path, ".apk"))
-        entry->reason = "the profile does not say which library of the APK it means";
+        entry->reason = "the profile does not say where in the APK the library starts";
     if (entry->reason)
         entry->binary = NULL;
 }

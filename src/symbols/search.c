@@ -164,11 +164,18 @@ static void try_catalog_by_name(struct search *search) {
 /* An APK that the profile names with an offset, rather than with the library's name. */
 static void try_catalog_by_offset(struct search *search) {
     const struct binary_wanted *wanted = search->wanted;
+    bool has_id = build_id_is_known(wanted->build_id);
     vector_each (entry, &search->catalog->entries) {
-        if (!entry->member || !build_id_equals(entry->build_id, wanted->build_id))
+        bool is_match = has_id ? build_id_equals(entry->build_id, wanted->build_id)
+                               : !strcmp(text_base_name(entry->path), text_base_name(wanted->path));
+        if (!entry->member || !is_match)
             continue;
-        accept_same_build(
-            search, shelf_open(search->shelf, entry->path, NULL, wanted->archive_offset, NULL));
+        struct image *image =
+            shelf_open(search->shelf, entry->path, NULL, wanted->archive_offset, NULL);
+        if (image && (!has_id || build_id_equals(image->build_id, wanted->build_id))) {
+            search_accept(search, image);
+            return;
+        }
     }
 }
 
@@ -231,7 +238,7 @@ void search_on_disk(struct search *search) {
     bool has_id = build_id_is_known(wanted->build_id);
     if (!search->names)
         try_own_path(search);
-    if (!search->names && has_id && wanted->archive_offset)
+    if (!search->names && wanted->archive_offset)
         try_catalog_by_offset(search);
     if (!has_id && rank(search->names) <= 1 && !build_id_is_known(build_id(search)))
         try_catalog_by_name(search);

@@ -31,8 +31,10 @@ struct image *shelf_open(struct shelf *shelf, const char *path, const char *memb
     if (offset && !apk_find_library_start(fd, &offset))
         offset = 0;
     struct image **slot = slot_of_file(shelf, &status, member, offset);
+    char *name = offset ? memory_format("%s!0x%" PRIx64, path, offset) : memory_text(path);
     if (!*slot)
-        *slot = member ? apk_extract(path, member, error) : image_map(fd, offset, path, error);
+        *slot = member ? apk_extract(path, member, error) : image_map(fd, offset, name, error);
+    free(name);
     close(fd);
     return *slot;
 }

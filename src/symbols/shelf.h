@@ -9,7 +9,8 @@ struct shelf {
     VECTOR(struct image *) images; /* by key */
 };
 
-/* `member` names a library in an APK, or is NULL. A non-zero `offset` lies in such a library. */
+/* `member` names a library in an APK, or is NULL. A non-zero `offset` lies in such a library,
+ * whose path is then "X.apk!0xSTART". */
 struct image *shelf_open(struct shelf *shelf, const char *path, const char *member, uint64_t offset,
                          struct error *error);
 /* Leaves `fd` open. */

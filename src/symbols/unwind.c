@@ -171,9 +171,9 @@ static bool step_by_expressions(struct walk *walk, const struct frame_rule *rule
     return return_to(walk, state->registers[walk->architecture->sp], rule->return_register);
 }
 
-static bool step_without_frame(struct walk *walk) {
+static bool step_without_frame(struct walk *walk, const struct frame_rule *rule) {
     const struct architecture *architecture = walk->architecture;
-    uint64_t sp = walk->state.registers[architecture->sp];
+    uint64_t sp = walk->state.registers[architecture->sp] + (uint64_t)rule->cfa_offset;
     if (architecture->link != NO_REGISTER)
         return return_to(walk, sp, architecture->link);
     restore(&walk->state, architecture->pc, sp);
@@ -207,7 +207,7 @@ static bool step(struct walk *walk, const struct frame_rule *rule) {
     case RULE_EXPRESSIONS:
         return step_by_expressions(walk, rule);
     case RULE_NO_FRAME:
-        return step_without_frame(walk);
+        return step_without_frame(walk, rule);
     case RULE_SIGNAL_RETURN:
         return step_out_of_signal(walk);
     default:

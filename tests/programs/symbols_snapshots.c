@@ -61,7 +61,7 @@ static void read_registers(const mcontext_t *context, uint64_t *out) {
 WITHOUT_TABLE("stp x29, x30, [sp, -64]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 64; ret");
 /* As in the kernel's vdso, which qemu does not supply. */
 void return_from_signal(void);
-__asm__(".text\n.type trampoline, %function\ntrampoline: nop\n"
+__asm__(".text\n.globl return_from_signal\n.type trampoline, %function\ntrampoline: nop\n"
         "return_from_signal: mov x8, 139; svc 0\n.size trampoline, . - trampoline");
 #else
 #define MACHINE "armv7l"
