@@ -164,6 +164,9 @@ void device_result_free(struct device_result *result);
  * 0 is an error that quotes the command's own. */
 char *device_ask(struct device *device, const struct device_command *command, struct error *error);
 
+/* Tells a request that failed from a device that has gone. */
+bool device_answers(struct device *device);
+
 /* A running command. Many can run at once. One thread uses each, but for device_stream_cancel(). */
 struct device_stream;
 

@@ -141,3 +141,10 @@ char *device_ask(struct device *device, const struct device_command *command, st
     device_result_free(&result);
     return answer;
 }
+
+bool device_answers(struct device *device) {
+    struct device_result result;
+    bool has_run = device_run(device, &(struct device_command){.script = ":"}, &result, NULL);
+    device_result_free(&result);
+    return has_run;
+}

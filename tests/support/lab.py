@@ -98,6 +98,9 @@ class LabCase(Case):
         self.serial = f"127.0.0.1:{self.guest.port}"
         self.device = f"tcp:{self.serial}"
         self.env["STACKTOP_DEVICE_TIMEOUT"] = "30s"
+        self.start_server()
+
+    def start_server(self):
         server = start_adb_server(self.env)
         self.addCleanup(server.wait)
         self.addCleanup(server.kill)
