@@ -68,7 +68,8 @@ uint32_t recorder_claim_sequences(struct recorder *recorder);
 void recorder_set_phase(struct recorder *recorder, enum capture_phase phase, const char *reason);
 /* A line on the recorder's standard error, which the file does not keep. */
 PRINTF_LIKE(2) void recorder_say(struct recorder *recorder, const char *format, ...);
-/* Goes into the trace, so that a viewer's header shows it at once, and is also said. */
+/* Goes into the trace, so that a viewer's header shows it at once, and is also said. A negative
+ * count takes an earlier one back, in silence. */
 PRINTF_LIKE(5)
 void recorder_add_finding(struct recorder *recorder, const char *id, enum severity severity,
                           int64_t count, const char *format, ...);
@@ -100,6 +101,7 @@ int recorder_program_output_fd(const struct recorder *recorder);
 
 /* A target on this machine. */
 
+bool recorder_is_local(const struct recorder *recorder);
 /* From `open` only: a variable for the program that will be launched. */
 void recorder_set_environment(struct recorder *recorder, const char *name, const char *value);
 /* From `open` only: the file that the launch will run, found on PATH; NULL with no launch. */

@@ -36,6 +36,11 @@ void capture_launch_detach(struct capture_launch *launch);
 /* A recorder that still runs takes this as its viewer going. */
 void capture_launch_free(struct capture_launch *launch);
 
+/* The command, ending in NULL, for a recorder that takes its orders from standard input.
+ * `program_output` may be NULL. */
+vector_text capture_launch_arguments(const struct capture_options *options, const char *program,
+                                     const char *path, const char *program_output);
+
 /* The file beside a capture that holds its launched program's output, as the program wrote it. It
  * may not exist. The caller frees the result. */
 char *capture_output_path(const char *capture_path);

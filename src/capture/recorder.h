@@ -13,6 +13,9 @@ enum recorder_control {
     CONTROL_DETACH = 'd',
 };
 
+/* What starts each message on the standard error of `stacktop record`. */
+#define RECORDER_PREFIX "stacktop: "
+
 /* Hears each line that the user should see, on any thread but one at a time. */
 struct recorder_listener {
     void (*say)(void *owner, const char *message);
@@ -24,7 +27,6 @@ struct recorder_setup {
     const char *path;           /* "-" is standard output */
     int control_fd;             /* -1 when there is no viewer */
     const char *program_output; /* a file for a launched program's output; NULL passes it on */
-    bool is_watched;
     struct recorder_listener listener;
 };
 

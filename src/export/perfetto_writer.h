@@ -42,8 +42,15 @@ struct memory_reading {
 void perfetto_writer_write_memory(struct perfetto_writer *writer, struct memory_reading reading,
                                   struct buffer *out);
 
-/* These need no writer. A finding's count adds to that of earlier ones with its id and message. */
-void perfetto_write_finding(const struct finding *finding, struct buffer *out);
-void perfetto_write_fact(const char *key, const char *value, struct buffer *out);
-/* This machine's clocks as they are now, which is how a local capture starts. */
-void perfetto_write_clocks(struct buffer *out);
+/* For a recorder that empties the profile's callsites, after a drain and with no heap dumps. */
+void perfetto_writer_forget_callsites(struct perfetto_writer *writer);
+/* Frees the running totals of a process whose last heap dump has been written. */
+void perfetto_writer_end_process(struct perfetto_writer *writer, process_id process);
+
+enum trace_boundary {
+    TRACE_START,
+    TRACE_END,
+};
+
+/* Marks where the capture's span starts or ends, once for a trace. */
+void perfetto_write_boundary(enum trace_boundary boundary, int64_t time_ns, struct buffer *out);
