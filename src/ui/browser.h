@@ -4,6 +4,7 @@
 
 #include "analysis/flat.h"
 #include "analysis/summary.h"
+#include "capture/state.h"
 #include "ui/request.h"
 #include "ui/toolkit/terminal.h"
 #include "ui/ui.h"
@@ -14,7 +15,7 @@ struct subject {
     bool exists;
     struct function function;
     struct flat_row weights;
-    const char *note; /* drawn in place of the weights; may be NULL */
+    char note[160]; /* when it is not empty, it is drawn in place of the weights */
 };
 
 struct selection {
@@ -33,10 +34,10 @@ struct search {
 };
 
 struct recording_status {
-    bool is_running, is_detached, has_output;
-    int64_t started_ns, checked_ns;
-    char *note; /* what the recorder is doing, or why it failed; may be NULL */
-    bool has_failed;
+    bool is_running, has_failed;
+    enum capture_phase phase;
+    char *note; /* the reason for the phase, or at the end all that the recorder said; or NULL */
+    int64_t started_unix_ns, checked_ns, output_bytes;
 };
 
 struct browser {
@@ -53,6 +54,7 @@ struct browser {
     VECTOR(struct query) history;
     uint64_t query_version;
     const void *last_edit;
+    bool is_edit_on_trial; /* it is undone if the data cannot serve it */
     bool is_frozen;
 
     /* Each is NULL until its first answer, and is replaced just before a view draws. */
@@ -60,6 +62,7 @@ struct browser {
     const struct graph *graph;
     struct tree *tree, *inverted;
     uint64_t tree_version; /* rises when the tree on show, or its order, changes */
+    uint64_t tree_query_version;
     struct request summary_request, graph_request, tree_request;
 
     struct subject subject;
@@ -67,11 +70,13 @@ struct browser {
     struct search search;
 
     void *states[TAB_COUNT];
-    size_t tab;
+    size_t tab, previous_tab;
     bool has_chosen_tab;
     struct box tab_boxes[TAB_COUNT], graph_box;
     struct dialog *dialog;
-    char *message;
+    const struct exporter *exporter; /* while its file is being named */
+    vector_text added_symbol_paths;
+    char message[sizeof(struct error)];
     enum role message_role;
     bool is_ending;
     enum ui_outcome outcome;
@@ -85,6 +90,10 @@ bool browser_undo(struct browser *browser);
 /* Selects a time range, since the capture's start. An end of INT64_MAX follows the capture. */
 void browser_set_range(struct browser *browser, int64_t from_ns, int64_t to_ns);
 void browser_show(struct browser *browser, const struct view *view);
+bool browser_can_show(const struct browser *browser, size_t tab);
+/* Of the view in front. */
+void *browser_view_state(struct browser *browser);
+void browser_end(struct browser *browser, enum ui_outcome outcome);
 /* A line at the foot of the screen, until the next key. */
 PRINTF_LIKE(3) void browser_say(struct browser *browser, enum role role, const char *format, ...);
 
@@ -96,3 +105,7 @@ bool browser_has_stacks(const struct browser *browser);
 const struct metric_total *browser_metric(const struct browser *browser, const char *name);
 /* Draws why there is no tree, or an empty one, and returns false; else true. */
 bool browser_has_tree(struct browser *browser, struct box box);
+/* Whether the cursor is on a function. For an action's `applies`. */
+bool browser_has_subject(const void *browser);
+/* Whether the tree's weights are themselves changes, as between two marks. */
+bool browser_is_signed(const struct browser *browser);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "loader/loader.h"
+#include "ui/toolkit/canvas.h"
 
 struct browser;
 
@@ -14,6 +15,9 @@ struct question {
     void (*release)(void *answer);
 };
 
+/* For a question whose answer is a `struct tree`. */
+void request_release_tree(void *tree);
+
 /* Zeroed is unasked. It must not move once it is used, and the browser releases what it holds. */
 struct request {
     void *answer; /* NULL before the first, and after a failure */
@@ -23,7 +27,7 @@ struct request {
     const struct question *question;
     int slot;
     struct job *arrived;
-    bool is_pending;
+    bool is_pending, is_urgent;
     struct buffer details;
     uint64_t query_version, data_version;
     int64_t due_ns; /* before which newer data is not asked for */

@@ -7,8 +7,10 @@
 struct browser;
 
 enum view_flags {
-    VIEW_HAS_GRAPH = 1,   /* the metric's graph is drawn above it */
-    VIEW_HAS_SUBJECT = 2, /* it sets the browser's `subject`, which is described below it */
+    VIEW_HAS_GRAPH = 1,     /* the metric's graph is drawn above it */
+    VIEW_HAS_SUBJECT = 2,   /* it sets the browser's `subject`, which is described below it */
+    VIEW_NEEDS_SUBJECT = 4, /* it opens on the subject of the view before it */
+    VIEW_HAS_TALL_GRAPH = 8,
 };
 
 /* Each function but has_data takes the view's state, as do its actions. Only draw is required. */

@@ -197,8 +197,7 @@ void canvas_block(struct canvas *canvas, struct box line, style look, const char
         canvas_put_name(canvas, &line, look, name);
 }
 
-/* Returns the length in bytes of the row that starts at `*text`, and steps to the next row. */
-static size_t wrap(const char **text, int width) {
+size_t canvas_wrap(const char **text, int width) {
     const char *start = *text, *end = start, *space = NULL;
     for (int used = 0; *end && *end != '\n';) {
         const char *next = end;
@@ -217,14 +216,14 @@ static size_t wrap(const char **text, int width) {
 int canvas_paragraph_height(const char *text, int width) {
     int height = 0;
     for (; *text; height++)
-        wrap(&text, width);
+        canvas_wrap(&text, width);
     return height;
 }
 
 void canvas_paragraph(struct canvas *canvas, struct box *box, style look, const char *text) {
     while (*text && box->height > 0) {
         const char *start = text;
-        size_t length = wrap(&text, box->width);
+        size_t length = canvas_wrap(&text, box->width);
         struct box line = box_take_top(box, 1);
         canvas_format(canvas, &line, look, "%.*s", (int)length, start);
     }

@@ -68,6 +68,8 @@ void canvas_block(struct canvas *canvas, struct box line, style look, const char
 /* Wraps at spaces and line breaks, and cuts the rows that it used off `box`. */
 void canvas_paragraph(struct canvas *canvas, struct box *box, style look, const char *text);
 int canvas_paragraph_height(const char *text, int width);
+/* Returns the length in bytes of the row that starts at `*text`, and steps to the next row. */
+size_t canvas_wrap(const char **text, int width);
 /* A few words in the middle of a box that has nothing else to show. */
 void canvas_notice(struct canvas *canvas, struct box box, style look, const char *text);
 /* A title followed by a line across the row. */

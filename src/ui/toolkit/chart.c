@@ -31,3 +31,8 @@ void chart_bar(struct canvas *canvas, struct box line, style look, double fracti
         canvas_repeat(canvas, box_take_left(&line, 1), look,
                       steps[canvas_is_unicode(canvas)][MIN(left, EIGHTHS) - 1]);
 }
+
+void chart_backdrop(struct canvas *canvas, struct box box, style look, double fraction) {
+    int rows = (eighths_of(fraction, box.height) + EIGHTHS / 2) / EIGHTHS;
+    canvas_repeat(canvas, box_take_bottom(&box, rows), look, canvas_glyph(canvas, GLYPH_LIGHT));
+}

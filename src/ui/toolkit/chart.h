@@ -11,3 +11,5 @@ void chart_columns(struct canvas *canvas, struct box box, style look, const doub
                    int count, double least, double most);
 /* A bar from the left of one row. */
 void chart_bar(struct canvas *canvas, struct box line, style look, double fraction);
+/* A column in a light pattern and whole cells, for another to be drawn over. */
+void chart_backdrop(struct canvas *canvas, struct box box, style look, double fraction);

@@ -75,7 +75,7 @@ void actions_draw_hints(const struct action_table *table, const void *target, st
     for (size_t i = 0; i < table->count; i++) {
         const struct action *action = &table->rows[i];
         if (action->hint && (!action->applies || action->applies(target)))
-            keys_draw_hint(canvas, line, action->keys, action->hint);
+            keys_draw_hint(canvas, line, actions_label(action), action->hint);
     }
 }
 
@@ -84,4 +84,12 @@ enum movement keys_movement(int key) {
     while (movement < MOVE_NONE && find_key(movement_rows[movement].keys, key) < 0)
         movement++;
     return movement;
+}
+
+int keys_scroll(enum movement movement, int page, int rows) {
+    const int steps[MOVE_NONE + 1] = {
+        [MOVE_UP] = -1,          [MOVE_DOWN] = 1,      [MOVE_PAGE_UP] = -page,
+        [MOVE_PAGE_DOWN] = page, [MOVE_FIRST] = -rows, [MOVE_LAST] = rows,
+    };
+    return steps[movement];
 }

@@ -35,6 +35,7 @@ struct action {
     /* `which` is the index in `keys` of the key that was pressed, so that "n N" can be one row. */
     void (*run)(void *target, int which);
     bool (*applies)(const void *target); /* NULL when it always does */
+    const char *label;                   /* shown in place of a long list of keys; may be NULL */
 };
 
 struct action_table {
@@ -42,6 +43,10 @@ struct action_table {
     const struct action *rows;
     size_t count;
 };
+
+static inline const char *actions_label(const struct action *action) {
+    return action->label ? action->label : action->keys;
+}
 
 /* Runs the first row that has the key and applies. Returns false when there is none. */
 bool actions_run(const struct action_table *table, void *target, int key);
@@ -67,3 +72,5 @@ enum movement {
 /* Its rows have no `run`. It includes hjkl, g and G: offer a key to a text field first. */
 extern const struct action_table movement_keys;
 enum movement keys_movement(int key);
+/* By how many rows a movement scrolls a text of `rows`, of which a `page` is on show. */
+int keys_scroll(enum movement movement, int page, int rows);

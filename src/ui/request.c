@@ -1,0 +1,176 @@
+#include "ui/request.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "ui/browser.h"
+
+enum {
+    /* Most answers come sooner, and then no frame is seen with half of a change. */
+    HOLD_FRAME_MS = 50,
+    /* Refreshes leave the model's thread at least this many times as long for reading. */
+    REST_FACTOR = 4,
+    TASK_SLOT = JOB_SLOTS - 1,
+};
+
+struct asking {
+    struct job job;
+    const struct question *question;
+    struct query query;
+    void *details, *answer;
+    task_work *work;
+    const void *constant;
+};
+
+static bool run_question(struct job *job, struct session *session, struct error *error) {
+    struct asking *asking = (struct asking *)job;
+    asking->answer = asking->question->answer(session, &asking->query, asking->details, error);
+    return asking->answer;
+}
+
+void request_release_tree(void *tree) {
+    tree_free(tree);
+}
+
+static bool run_task(struct job *job, struct session *session, struct error *error) {
+    struct asking *asking = (struct asking *)job;
+    return asking->work(session, &asking->query, asking->details, asking->constant, error);
+}
+
+static void release_job(struct job *job) {
+    struct asking *asking = (struct asking *)job;
+    if (asking->answer)
+        asking->question->release(asking->answer);
+    query_free(&asking->query);
+    free(asking->details);
+    free(asking);
+}
+
+static void submit(struct browser *browser, struct request *request) {
+    struct asking asking = {
+        .job = {request->slot, run_question, release_job},
+        .question = request->question,
+        .query = query_copy(&browser->query),
+        .details = memory_copy(buffer_text(&request->details), request->details.size + 1),
+    };
+    request->is_pending = true;
+    loader_submit(browser->loader, memory_copy(&asking, sizeof asking));
+}
+
+static void ask_anew(struct browser *browser, struct request *request,
+                     const struct question *question, const void *details, size_t size) {
+    struct requests *requests = &browser->requests;
+    if (!request->question) {
+        assert(requests->count < TASK_SLOT);
+        request->question = question;
+        request->slot = requests->count++;
+        requests->slots[request->slot] = request;
+    }
+    if (request->arrived)
+        release_job(request->arrived);
+    request->arrived = NULL;
+    request->details.size = 0;
+    if (size)
+        buffer_append(&request->details, details, size);
+    request->query_version = browser->query_version;
+    request->is_urgent = true;
+    requests->urgent_ns = clock_now_ns() + HOLD_FRAME_MS * NS_PER_MS;
+    submit(browser, request);
+}
+
+static void take_answer(struct browser *browser, struct request *request) {
+    struct asking *asking = (struct asking *)request->arrived;
+    void *previous = request->answer;
+    request->answer = asking->answer;
+    asking->answer = previous;
+    request->has_failed = !asking->job.succeeded;
+    request->error = asking->job.error;
+    request->data_version = asking->job.version;
+    request->due_ns = clock_now_ns() + MAX(asking->job.cost_ns * REST_FACTOR,
+                                           terminal_pace_ms(browser->ui->terminal) * NS_PER_MS);
+    release_job(request->arrived);
+    request->arrived = NULL;
+}
+
+static void refresh(struct browser *browser, struct request *request) {
+    if (request->is_pending || browser->is_frozen ||
+        request->data_version >= browser->status.version)
+        return;
+    int64_t *wake_ns = &browser->requests.wake_ns;
+    bool is_last = browser->status.phase == LOAD_DONE && !browser->status.is_naming;
+    if (is_last || clock_now_ns() >= request->due_ns)
+        submit(browser, request);
+    else
+        *wake_ns = *wake_ns ? MIN(*wake_ns, request->due_ns) : request->due_ns;
+}
+
+bool request_update(struct browser *browser, struct request *request,
+                    const struct question *question, const void *details, size_t size) {
+    if (!request->question || request->query_version != browser->query_version ||
+        request->details.size != size ||
+        (size && memcmp(request->details.bytes, details, size) != 0))
+        ask_anew(browser, request, question, details, size);
+    bool is_new = request->arrived;
+    if (is_new)
+        take_answer(browser, request);
+    refresh(browser, request);
+    return is_new;
+}
+
+bool request_is_ready(const struct request *request, struct browser *browser, struct box box) {
+    if (request->has_failed)
+        canvas_notice(browser->canvas, box, ROLE_WARNING, request->error.message);
+    else if (!request->answer)
+        canvas_notice(browser->canvas, box, ROLE_FAINT, "Reading...");
+    return request->answer;
+}
+
+void request_task(struct browser *browser, task_work *work, const char *text,
+                  const void *constant) {
+    if (browser->requests.has_task) {
+        browser_say(browser, ROLE_WARNING, "Still busy with the last one; try again in a moment.");
+        return;
+    }
+    struct asking asking = {
+        .job = {TASK_SLOT, run_task, release_job},
+        .query = query_copy(&browser->query),
+        .details = memory_text(text),
+        .work = work,
+        .constant = constant,
+    };
+    browser->requests.has_task = true;
+    loader_submit(browser->loader, memory_copy(&asking, sizeof asking));
+}
+
+void requests_collect(struct browser *browser) {
+    for (struct job *job; (job = loader_take(browser->loader));) {
+        if (job->slot == TASK_SLOT) {
+            browser->requests.has_task = false;
+            browser_say(browser, job->succeeded ? ROLE_GOOD : ROLE_ERROR, "%s", job->error.message);
+            release_job(job);
+            continue;
+        }
+        struct request *request = browser->requests.slots[job->slot];
+        request->arrived = job;
+        request->is_pending = request->is_urgent = false;
+    }
+}
+
+bool requests_are_busy(const struct requests *requests) {
+    for (int i = 0; i < requests->count; i++)
+        if (requests->slots[i]->is_urgent)
+            return true;
+    return requests->has_task;
+}
+
+void requests_free(struct requests *requests) {
+    for (int i = 0; i < requests->count; i++) {
+        struct request *request = requests->slots[i];
+        if (request->arrived)
+            release_job(request->arrived);
+        if (request->answer)
+            request->question->release(request->answer);
+        buffer_free(&request->details);
+    }
+}
