@@ -78,3 +78,17 @@ class Screen:
 
     def wait_exit(self, status=0):
         return self.wait(f"[exit {status}]")
+
+    def clipboard(self):
+        """What the program has copied, or "" before it has."""
+        return self.tmux("show-buffer") if self.tmux("list-buffers") else ""
+
+
+def line(*words):
+    """A row of the screen with these words in turn, whatever lies between them."""
+    return re.compile(".*".join(map(re.escape, words)))
+
+
+def selected(name):
+    """The details of a function, at the foot of the screen."""
+    return re.compile(rf"^ {re.escape(name)} *\n (total|before|[-+0-9])", re.MULTILINE)

@@ -1,0 +1,147 @@
+"""Behaving well in any terminal, and themes and settings."""
+import fcntl
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import struct
+import termios
+from pathlib import Path
+
+from support.case import KNOWN, SOURCE, STACKTOP, Case
+from support.screen import Screen, selected
+
+STACKS = "main;parse 30\nmain;größe 70\n"
+
+
+class Terminal(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("a.folded", STACKS)
+
+    def test_each_kind_of_terminal(self):
+        for env, edge, has_colour in [
+            ({"TERM": "xterm-256color"}, "▏", True),
+            ({"TERM": "screen"}, "▏", True),
+            ({"TERM": "linux"}, "|", True),
+            ({"TERM": "vt100"}, "|", False),
+            ({"NO_COLOR": "1"}, "▏", False),
+            ({"LC_ALL": "C"}, "|", True),
+        ]:
+            with self.subTest(env):
+                screen = Screen(self, "a.folded", env=env)
+                text = screen.wait(f"{edge}parse", "gr??e" if "LC_ALL" in env else "größe", "q quit")
+                self.assertEqual(text.isascii(), "LC_ALL" in env)
+                self.assertEqual(bool(re.search(r"[\[;]4[0-8][;m]", screen.text(colours=True))), has_colour)
+                screen.press("j").wait(selected("main"))
+                screen.press("q").wait_exit()
+
+    def test_a_terminal_that_cannot_be_used_gets_a_message(self):
+        Screen(self, "a.folded", env={"TERM": "no-such"}).wait("TERM is 'no-such'", "[exit 1]")
+        Screen(self, "a.folded", env={"TERM": "dumb"}).wait("cannot move the cursor", "[exit 1]")
+
+    def test_a_file_that_is_no_profile_gets_a_message(self):
+        self.write("picture", b"\x89PNG\r\n\x1a\n" + bytes(100))
+        Screen(self, "picture").wait("stacktop: ", "picture", "[exit 1]")
+
+    def test_resizing_and_a_tiny_window(self):
+        screen = Screen(self, "a.folded", size=(30, 8))
+        screen.wait("Window too small")
+        screen.press("j", "2", "Enter", "1").resize(120, 40).wait(re.compile(r"▏main {100,}100"))
+        screen.resize(40, 10)
+        for key, wanted in ("2", "Total"), ("3", "Self"), ("4", "Called by"), ("8", "Findings"), ("?", "Keys"):
+            screen.press(key).wait(wanted)
+
+    def test_control_z_and_back(self):
+        screen = Screen(self, command="PS1='ready> ' bash --norc --noprofile -i")
+        screen.wait("ready>")
+        screen.type(f"{shlex.quote(str(STACKTOP))} a.folded\n").wait("▏parse")
+        screen.press("C-z").wait("Stopped", without="▏parse")
+        self.assertEqual(screen.tmux("display", "-p", "#{cursor_flag}#{mouse_any_flag}#{alternate_on}"), "100\n")
+        screen.type("fg\n").wait("▏parse")
+        screen.press("Down").wait(selected("main"))
+
+    def test_every_ending_leaves_the_terminal_sane(self):
+        script = shlex.quote('ulimit -c 0; echo $$ >pid; exec "$0" a.folded')
+        command = (f"stty -g >before; sh -c {script} {shlex.quote(str(STACKTOP))}; "
+                   "stty -g | cmp - before && echo the same modes")
+        for ending in "C-c", signal.SIGTERM, signal.SIGSEGV, signal.SIGABRT:
+            with self.subTest(ending):
+                screen = Screen(self, command=command, env={"ASAN_OPTIONS": "handle_segv=0:handle_abort=0"})
+                screen.wait("▏parse")
+                if ending == "C-c":
+                    screen.press(ending)
+                else:
+                    os.kill(int((self.folder / "pid").read_text()), ending)
+                screen.wait("the same modes", without="▏parse")
+                self.assertEqual(screen.tmux("display", "-p", "#{cursor_flag}#{mouse_any_flag}#{alternate_on}"),
+                                 "100\n")
+
+    def test_idle_it_is_silent_and_a_move_is_cheap(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
+        process = self.start([STACKTOP, "a.folded"], stdin=theirs, stdout=theirs,
+                             env={**self.env, "TERM": "xterm-256color"})
+        os.close(theirs)
+
+        def read_until_quiet():
+            output = b""
+            while select.select([ours], [], [], 0.3)[0]:
+                output += os.read(ours, 1 << 16)
+            return output
+
+        def wakeups():
+            return [re.findall(r"ctxt_switches:\s*(\d+)", path.read_text())
+                    for path in sorted(Path(f"/proc/{process.pid}/task").glob("*/status"))]
+
+        def is_asleep():
+            before = wakeups()
+            return not read_until_quiet() and wakeups() == before
+
+        self.wait_until(lambda: b"parse" in read_until_quiet(), "the first frame")
+        self.wait_until(is_asleep, "it to sleep")
+        os.write(ours, b"j")
+        self.assertLess(len(self.wait_until(read_until_quiet, "the move")), 1024)
+
+
+class Themes(Case):
+    def setUp(self):
+        super().setUp()
+        self.write("a.folded", STACKS)
+
+    def test_the_key_goes_through_every_theme_and_each_differs(self):
+        self.write(".config/stacktop/themes/mine.json", '{"base": "dark", "roles": {"brand": "#ff0000 on 21"}}')
+        screen = Screen(self, "a.folded", "--theme", "mine")
+        screen.wait("▏parse")
+        self.assertRegex(screen.text(colours=True), r"38;5;196m.*48;5;21m stacktop")
+        names = "default dark light high-contrast colour-blind-safe mono".split()
+        self.assertCountEqual(names, [path.stem for path in SOURCE.glob("themes/*.json")])
+        looks = set()
+        for name in names:
+            screen.press("T").wait(f"Theme: {name}")
+            looks.add(screen.text(colours=True).partition("Theme")[0])
+        self.assertEqual(len(looks), len(names))
+
+    def test_a_mistake_names_the_file_and_the_key(self):
+        for name, content, wanted in [
+            ("themes/mine.json", '{"roles": {"curser": "red"}}', ['"curser"', 'nearest is "cursor"']),
+            ("themes/mine.json", '{"roles": {"key": "bold rde"}}', ['"key"', "'rde' is not a colour"]),
+            ("themes/mine.json", '{"base": "nothing"}', ['"base"', "no theme 'nothing'"]),
+            ("themes/mine.json", '{\n"roles": }', ["line 2"]),
+            ("settings.json", '{"theme": "nothing"}', ['"theme"', "no theme 'nothing'"]),
+            ("settings.json", '{"symbol": []}', ['"symbol"', 'nearest is "symbols"']),
+            ("settings.json", '{"mouse": 3}', ['"mouse"', "true or false"]),
+        ]:
+            with self.subTest(content):
+                self.write(".config/stacktop/settings.json", '{"theme": "mine"}')
+                self.write(f".config/stacktop/{name}", content)
+                Screen(self, "a.folded").wait(name, *wanted, "[exit 1]")
+
+    def test_settings_as_an_editor_on_windows_saves_them(self):
+        self.write(".config/stacktop/settings.json",
+                   f'\ufeff{{\r\n"Theme": "Mono",\r\n\r\n"ascii": true,\r\n"symbols": ["{KNOWN}/elf"]\r\n}}\r\n')
+        Screen(self, KNOWN / "stripped.pftrace").wait("|leak_steadily")
+        self.assertIn("leak_steadily()", self.top(KNOWN / "stripped.pftrace"))
