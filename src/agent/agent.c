@@ -117,8 +117,6 @@ EXPORTED enum agent_attach_result stacktop_agent_attach(const char *settings);
 enum agent_attach_result stacktop_agent_attach(const char *settings) {
     if (agent_is_recording() && channel_is_recorder_alive())
         return AGENT_IS_BUSY;
-    if (linking_program_defines("malloc"))
-        return AGENT_HAS_OWN_ALLOCATOR;
     channel_close();
     sampler_forget();
     if (!start(settings))
@@ -126,4 +124,10 @@ enum agent_attach_result stacktop_agent_attach(const char *settings) {
     heap_redirect();
     extras_redirect();
     return AGENT_ATTACHED;
+}
+
+/* AddressSanitizer would otherwise end a program in which any library is loaded before its own. */
+EXPORTED const char *__asan_default_options(void);
+const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
 }

@@ -87,7 +87,7 @@ static bool hand_over(int ring_fd, uint64_t flags) {
 }
 
 static struct agent_ring *share_ring(int fd, uint64_t flags) {
-    size_t size = agent_ring_bytes(&agent_settings);
+    size_t size = sizeof(struct agent_ring);
     /* Growing a file past this limit would kill the program with SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size)
@@ -159,7 +159,7 @@ static bool wait_for_progress(struct agent_ring *ring, uint64_t consumed) {
     for (uint64_t naps = 1; ring->consumed == consumed; naps++) {
         if (ring->is_stopped || channel->stalled_at == consumed + 1)
             break;
-        if (naps > agent_settings.patience_ms * NAPS_PER_MS ||
+        if (naps > AGENT_PATIENCE_MS * NAPS_PER_MS ||
             (naps % NAPS_PER_PROBE == 0 && !channel_is_recorder_alive()))
             channel->stalled_at = consumed + 1;
         else
@@ -170,7 +170,8 @@ static bool wait_for_progress(struct agent_ring *ring, uint64_t consumed) {
 }
 
 static void store_first_word(const struct record *record, uint64_t word) {
-    __atomic_store_n(&record->ring->words[record->start & record->mask], word, __ATOMIC_RELEASE);
+    __atomic_store_n(&record->ring->words[record->start % AGENT_RING_WORDS], word,
+                     __ATOMIC_RELEASE);
 }
 
 bool channel_begin(struct record *record, enum agent_record kind, size_t words, bool may_wait) {
@@ -181,7 +182,7 @@ bool channel_begin(struct record *record, enum agent_record kind, size_t words, 
     for (;;) {
         uint64_t consumed = ring->consumed;
         start = ring->reserved;
-        if (start + length - consumed <= agent_settings.ring_words) {
+        if (start + length - consumed <= AGENT_RING_WORDS) {
             if (atomic_compare_exchange_weak(&ring->reserved, &start, start + length))
                 break;
         } else if (ring->consumed == consumed && !(may_wait && wait_for_progress(ring, consumed))) {
@@ -189,15 +190,15 @@ bool channel_begin(struct record *record, enum agent_record kind, size_t words, 
             return false;
         }
     }
-    *record = (struct record){ring, agent_settings.ring_words - 1, start, start + 1};
+    *record = (struct record){ring, start, start + 1};
     store_first_word(record, length);
     return true;
 }
 
 void channel_put(struct record *record, const void *bytes, size_t size) {
     uint64_t *words = record->ring->words;
-    size_t index = record->next & record->mask;
-    size_t room = (record->mask + 1 - index) * sizeof *words;
+    size_t index = record->next % AGENT_RING_WORDS;
+    size_t room = (AGENT_RING_WORDS - index) * sizeof *words;
     memcpy(words + index, bytes, size < room ? size : room);
     if (size > room)
         memcpy(words, (const char *)bytes + room, size - room);

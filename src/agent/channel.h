@@ -6,7 +6,7 @@
 /* A record that is being written. */
 struct record {
     struct agent_ring *ring;
-    uint64_t mask, start, next;
+    uint64_t start, next;
 };
 
 /* Makes a ring and hands it over. `flags` are enum agent_hello_flags. */

@@ -29,6 +29,7 @@ struct knowledge {
 _Atomic rule (*code_rules)[RULES_PER_BUCKET];
 static struct knowledge *knowledge;
 static atomic_int *unloading_threads;
+static atomic_uint unloadings;
 
 /* libgcc has no header for this. */
 const void *_Unwind_Find_FDE(void *address, void *bases[3]);
@@ -53,6 +54,7 @@ void code_begin_unloading(void) {
 }
 
 void code_end_unloading(void) {
+    unloadings++;
     agent_wipe(knowledge, sizeof *knowledge);
     --*unloading_threads;
 }
@@ -88,6 +90,7 @@ static bool announce_mappings(struct code_scratch *scratch) {
     int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
+    unsigned unloadings_before = unloadings;
     char *text = scratch->text;
     size_t held = 0;
     for (long got; (got = syscall(SYS_read, fd, text + held, sizeof scratch->text - held)) > 0;) {
@@ -100,6 +103,9 @@ static bool announce_mappings(struct code_scratch *scratch) {
         memmove(text, line, held);
     }
     syscall(SYS_close, fd);
+    /* What was read may have been out of date by the time it was announced. */
+    if (unloadings != unloadings_before)
+        agent_wipe(knowledge, sizeof *knowledge);
     return true;
 }
 

@@ -21,7 +21,7 @@ enum {
     AGENT_MOST_FRAMES = 8192,
     AGENT_NAME_BYTES = 16,
     AGENT_MOST_RECORD_WORDS = AGENT_MOST_FRAMES + 8,
-    AGENT_LEAST_RING_WORDS = 1 << 15,
+    AGENT_RING_WORDS = 1 << 19,
     AGENT_PATIENCE_MS = 2000, /* for a recorder that reads nothing, before records are dropped */
 };
 
@@ -29,8 +29,6 @@ struct agent_settings {
     uint64_t version;
     uint64_t address;        /* names the socket, which every user can see */
     uint64_t secret;         /* so only those who know this are heard */
-    uint64_t ring_words;     /* a power of two */
-    uint64_t patience_ms;    /* 0 never waits for room */
     uint64_t interval_bytes; /* 0 leaves the heap alone */
     uint64_t period_ns;      /* 0 starts no timers */
     uint64_t seed;
@@ -42,7 +40,6 @@ enum agent_attach_result {
     AGENT_ATTACHED,
     AGENT_IS_BUSY, /* another recorder is listening to it */
     AGENT_CANNOT_CONNECT,
-    AGENT_HAS_OWN_ALLOCATOR,
 };
 
 enum agent_hello_flags {
@@ -82,12 +79,8 @@ struct agent_ring {
     _Alignas(64) _Atomic uint64_t consumed;
     _Alignas(64) _Atomic uint64_t is_stopped;
     _Atomic uint64_t dropped_heap_records, dropped_samples;
-    _Alignas(4096) uint64_t words[];
+    _Alignas(4096) uint64_t words[AGENT_RING_WORDS];
 };
-
-static inline size_t agent_ring_bytes(const struct agent_settings *settings) {
-    return sizeof(struct agent_ring) + settings->ring_words * sizeof(uint64_t);
-}
 
 /* Returns the length of the address. Safe in a signal handler. */
 static inline socklen_t agent_socket_address(const struct agent_settings *settings,

@@ -123,8 +123,10 @@ static bool replay_rules(struct walk *walk, struct registers at) {
             break;
         walk->frames[count] = at.address;
         count += !linking_is_agent(at.address);
-        if (kind == RULE_OUTERMOST || count == AGENT_MOST_FRAMES) {
-            end = kind == RULE_OUTERMOST ? STACK_WHOLE : STACK_TOO_DEEP;
+        /* The loader's entry has no table, and marks itself as the ABI says. */
+        bool is_outermost = kind == RULE_OUTERMOST || (kind == RULE_GUESSED && !at.frame_pointer);
+        if (is_outermost || count == AGENT_MOST_FRAMES) {
+            end = is_outermost ? STACK_WHOLE : STACK_TOO_DEEP;
             break;
         }
         uintptr_t frame_end = rule_frame_bytes(step), saved_bytes = rule_saved_bytes(step);
