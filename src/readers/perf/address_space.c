@@ -245,6 +245,11 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *code)
     return true;
 }
 
+bool address_space_lacks_file(const struct address_space *space, uint64_t address) {
+    const struct placement *placement = placements_find(space->placements, address);
+    return placement && placement->image->was_sought && !placement->image->binary;
+}
+
 void address_space_prepare_unwind(struct address_space *space, struct unwind_sample *sample) {
     sample->space = space->state;
     sample->find = find_code;

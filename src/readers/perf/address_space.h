@@ -47,5 +47,7 @@ callsite_id address_space_callsite(struct address_space *space, const uint64_t *
 /* Continues `parent` with addresses that are inside instructions, the innermost first. */
 callsite_id address_space_extend(struct address_space *space, callsite_id parent,
                                  const uint64_t *addresses, size_t count);
+/* Whether the address is in a file that could not be found. */
+bool address_space_lacks_file(const struct address_space *space, uint64_t address);
 /* Fills in how the unwinder finds code in this space. */
 void address_space_prepare_unwind(struct address_space *space, struct unwind_sample *sample);

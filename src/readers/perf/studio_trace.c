@@ -220,6 +220,8 @@ static bool read_whole(const struct read_context *context, int fd, uint64_t size
     struct studio_trace trace = {context, context->profile, fd, size};
     trace.allocator = protobuf_allocator(&trace.arena);
     trace.tally.profile = context->profile;
+    /* The trace's own count of samples, and trace_processor's, takes in those that start waits. */
+    trace.tally.counts_waits_as_samples = true;
     bool is_read = read_trace(&trace, error);
     arena_free(&trace.arena);
     tally_free(&trace.tally);

@@ -50,28 +50,38 @@ static void set_samples_metric(struct profile *profile, struct samples *samples)
                                                 .column = METRIC_COUNTS_ROWS});
 }
 
-static void open_table(struct tally *tally, struct tally_event *event, int64_t period) {
+static void open_table(struct tally *tally, struct tally_event *event) {
     struct profile *profile = tally->profile;
     const char *name = profile_text(profile, event->name);
     event->marks_waits = tally->traces_waits && strcmp(name, "sched:sched_switch") == 0;
     enum samples_kind kind = event->is_untimed ? SAMPLES_UNTIMED : SAMPLES_CPU;
     event->samples = profile_add_samples(profile, event->marks_waits ? SAMPLES_OFF_CPU : kind, 1);
-    event->first_period = period;
-    if (!event->marks_waits) {
-        bool is_clock = !event->period_ns && counts_time(name);
-        event->samples->period_ns = is_clock ? period : event->period_ns;
-        if (!profile_find_metric(profile, "samples"))
-            set_samples_metric(profile, event->samples);
-    }
+    if (!event->marks_waits && !profile_find_metric(profile, "samples"))
+        set_samples_metric(profile, event->samples);
     event->metric = event->marks_waits ? "off-cpu" : unique_name(tally, event);
     const char *unit = event->marks_waits || counts_time(name) ? "ns" : "count";
     profile_add_metric(profile, (struct metric){event->metric, unit, METRIC_FLOW, event->samples});
+}
+
+static void note_first_period(struct tally *tally, struct tally_event *event, int64_t period) {
+    bool is_clock = counts_time(profile_text(tally->profile, event->name));
+    event->first_period = period;
+    event->samples->period_ns = is_clock && !event->period_ns ? period : event->period_ns;
 }
 
 static void add_row(struct samples *samples, struct sample row, int64_t value, uint32_t cpu) {
     samples_add(samples, row, &value);
     if (cpu != UINT32_MAX)
         samples_set_cpu(samples, cpu);
+}
+
+static void add_weightless(struct tally *tally, struct sample row, uint32_t cpu) {
+    struct tally_event *first = &tally->events.items[0];
+    if (!first->samples)
+        open_table(tally, first);
+    first->periods_vary = true;
+    if (!first->marks_waits)
+        add_row(first->samples, row, 0, cpu);
 }
 
 void tally_end_wait(struct tally *tally, thread_id thread, int64_t time_ns) {
@@ -90,15 +100,18 @@ void tally_add(struct tally *tally, size_t event, struct sample row, uint64_t pe
     struct tally_event *source = &tally->events.items[event];
     int64_t value = (int64_t)MIN(period, (uint64_t)INT64_MAX);
     if (!source->samples)
-        open_table(tally, source, value);
+        open_table(tally, source);
     if (!source->is_untimed)
         profile_note_time(tally->profile, row.time_ns);
     tally_end_wait(tally, row.thread, row.time_ns);
-    source->sample_count++;
+    if (!source->sample_count++)
+        note_first_period(tally, source, value);
     if (source->marks_waits) {
         vector_extend(&tally->waits, (size_t)row.thread + 1);
         tally->waits.items[row.thread] =
             (struct open_wait){source->samples, row.time_ns, row.callsite, cpu};
+        if (tally->counts_waits_as_samples)
+            add_weightless(tally, row, cpu);
         return;
     }
     source->periods_vary |= value != source->first_period;
@@ -122,7 +135,7 @@ void tally_choose_main(struct tally *tally) {
 void tally_finish(struct tally *tally) {
     if (tally->events.count && !tally->events.items[0].samples &&
         !profile_find_metric(tally->profile, "samples"))
-        open_table(tally, &tally->events.items[0], 0);
+        open_table(tally, &tally->events.items[0]);
     tally_choose_main(tally);
     int64_t unfinished = 0;
     vector_each (wait, &tally->waits)

@@ -25,6 +25,8 @@ struct tally {
     struct profile *profile;
     VECTOR(struct tally_event) events;
     bool traces_waits;
+    /* The sample that starts a wait is also one of the first event's, with no weight. */
+    bool counts_waits_as_samples;
     VECTOR(struct open_wait) waits; /* by thread */
 };
 
