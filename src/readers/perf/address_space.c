@@ -129,7 +129,7 @@ static const char *find_jit_name(struct address_space *space, uint64_t address) 
     struct images *images = space->images;
     if (images->is_simpleperf)
         return frames_recorded_jit_name(images, space->pid, address);
-    if (!images->is_live && images->provenance.host != LIKENESS_SAME)
+    if (!images->is_live && !host_made_recording(&images->provenance))
         return NULL;
     if (!space->jit_map)
         space->jit_map = jit_map_create(space->pid, images->is_live);

@@ -83,7 +83,8 @@ static callsite_id unwound_callsite(struct perf_session *session,
     /* In exec and exit the stack is gone, which no way of recording would cure. */
     bool had_stack = sample->stack_size || sample->mode != PERF_RECORD_MISC_KERNEL;
     if (result.end != UNWIND_WHOLE && sampled == space && had_stack) {
-        bool is_cut = result.end == UNWIND_CUT && !address_space_lacks_file(space, vector_last(user));
+        bool is_cut =
+            result.end == UNWIND_CUT && !address_space_lacks_file(space, vector_last(user));
         troubles_add(&session->troubles, is_cut ? TROUBLE_STACK_CUT : TROUBLE_UNWINDING_FAILED, 1);
     }
     return address_space_extend(sampled, 0, user->items, user->count);

@@ -105,7 +105,7 @@ enum likeness host_compare_kernel(const struct provenance *provenance, const cha
 }
 
 bool host_booted_before(const struct provenance *provenance) {
-    return provenance->host != LIKENESS_OTHER &&
+    return host_made_recording(provenance) &&
            (!provenance->written_ns ||
             provenance->written_ns > clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME));
 }

@@ -145,8 +145,7 @@ static bool is_on_this_host(struct images *images, const struct mapped_image *im
     if (strcmp(path, "[vdso]") != 0)
         return !images->is_live && host_has_file(provenance, path, image->inode, image->generation);
     return images->is_live ||
-           ((provenance->host == LIKENESS_SAME || provenance->has_matching_file) &&
-            provenance->kernel_release != LIKENESS_OTHER && host_booted_before(provenance));
+           (provenance->kernel_release != LIKENESS_OTHER && host_booted_before(provenance));
 }
 
 struct mapped_image *images_find(struct images *images, int64_t pid, const struct region *region) {
@@ -183,6 +182,12 @@ struct mapped_image *images_find_kernel(struct images *images, const char *path)
     return intern_image(images, -1, &wanted, &is_new);
 }
 
+/* In a pipe, a file's build id follows its mapping and precedes its first sample. */
+static void adopt_late_build_id(const struct images *images, struct mapped_image *image) {
+    if (!image->build_id)
+        image->build_id = listed_build_id(images, image->path);
+}
+
 static struct binary *open_running(struct images *images, int64_t pid,
                                    const struct placement *placement) {
     struct mapped_image *image = placement->image;
@@ -213,6 +218,7 @@ struct binary *images_binary(struct images *images, int64_t pid,
     /* The process that asked before may have been gone by then. */
     if (image->was_sought && (!images->is_live || image->sought_by_pid == pid))
         return NULL;
+    adopt_late_build_id(images, image);
     image->was_sought = true;
     image->sought_by_pid = pid;
     bool is_running = images->is_live && !image->is_local;
@@ -228,6 +234,7 @@ struct binary *images_binary(struct images *images, int64_t pid,
 module_id images_module(struct images *images, struct mapped_image *image,
                         enum module_addresses addresses) {
     struct profile *profile = images->profile;
+    adopt_late_build_id(images, image);
     bool is_local = image->is_local || (images->is_live && image->binary);
     /* Two files can have one path and no build id. They must not share their names. */
     for (string_id path = image->path; !image->module;) {

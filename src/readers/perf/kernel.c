@@ -30,7 +30,8 @@ static bool finish_reading(struct kernel_names *kernel, bool may_wait) {
 static void note_outcome(const struct kernel_names *kernel, struct profile *profile, module_id id) {
     struct module *module = &profile->stacks.modules.items[id];
     module->symbols = kernel->is_read ? SYMBOLS_EMBEDDED : SYMBOLS_MISSING;
-    module->symbol_note = kernel->is_read ? 0 : profile_intern(profile, kernel->error.message);
+    module->symbol_note = profile_intern(
+        profile, kernel->is_read ? "the kernel lists no symbol for them" : kernel->error.message);
 }
 
 const char *kernel_name_now(struct kernel_names *kernel, struct profile *profile, module_id module,
@@ -42,12 +43,18 @@ const char *kernel_name_now(struct kernel_names *kernel, struct profile *profile
     return symbol ? symbol->name : NULL;
 }
 
-void kernel_name_later(struct kernel_names *kernel, const struct profile *profile,
+void kernel_name_later(struct kernel_names *kernel, struct profile *profile,
                        const struct provenance *provenance, frame_id frame) {
     if (!kernel->unnamed_frames.count && !kernel->is_started &&
         host_compare_kernel(provenance, profile_text(profile, kernel->build_id)) != LIKENESS_OTHER)
         kernel_start_reading(kernel);
     vector_push(&kernel->unnamed_frames, frame);
+    struct module *module =
+        &profile->stacks.modules.items[profile->stacks.frames.items[frame].module];
+    if (!module->symbol_note && module->symbols == SYMBOLS_NOT_SOUGHT)
+        module->symbol_note =
+            profile_intern(profile, "the recorded kernel is not known to be the one that runs "
+                                    "here. Give --symbols its vmlinux");
 }
 
 /* The table drops aliases such as _text, so the list's first lines are read again. */
@@ -79,9 +86,8 @@ static bool match_kernel(struct kernel_names *kernel, const struct profile *prof
         return true;
     uint64_t landmark = find_landmark(profile_text(profile, kernel->landmark));
     bool can_compare = landmark && kernel->landmark_address;
-    bool is_this_host = provenance->host == LIKENESS_SAME || provenance->has_matching_file;
     kernel->shift = can_compare ? landmark - kernel->landmark_address : 0;
-    kernel->is_same_boot = is_this_host && !kernel->shift && host_booted_before(provenance);
+    kernel->is_same_boot = !kernel->shift && host_booted_before(provenance);
     kernel->is_same_build = kernel->build_id && can_compare;
     return kernel->is_same_boot || kernel->is_same_build;
 }

@@ -30,7 +30,7 @@ void kernel_start_reading(struct kernel_names *kernel);
 const char *kernel_name_now(struct kernel_names *kernel, struct profile *profile, module_id module,
                             uint64_t address);
 /* For a recording: remembers a new frame for kernel_name_frames(). */
-void kernel_name_later(struct kernel_names *kernel, const struct profile *profile,
+void kernel_name_later(struct kernel_names *kernel, struct profile *profile,
                        const struct provenance *provenance, frame_id frame);
 /* Names them if this kernel is the recorded one. Without `may_wait`, only if that is quick. */
 void kernel_name_frames(struct kernel_names *kernel, struct profile *profile,

@@ -26,10 +26,10 @@ thread_id processes_thread(struct processes *processes, struct task_numbers task
     /* A thread that has been reaped has no numbers left. */
     thread_id thread =
         task.pid < 0 ? 0 : tasks_thread_in(tasks, task.pid, task.tid < 0 ? task.pid : task.tid);
+    vector_extend(&processes->states, tasks->processes.count);
     if (thread < processes->running.count)
         return thread;
     vector_extend(&processes->running, tasks->threads.count);
-    vector_extend(&processes->states, tasks->processes.count);
     set_running(processes, thread, true);
     if (task.pid == 0)
         tasks->processes.items[tasks->threads.items[thread].process].name =
