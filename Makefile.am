@@ -17,6 +17,7 @@ CLEANFILES = $(BUILT_SOURCES)
 libstacktop_a_SOURCES =
 stacktop_SOURCES =
 stacktop_LDADD = libstacktop.a $(DEPENDENCY_LIBS)
+stacktop_LDFLAGS = $(AM_LDFLAGS) -Wl,--whole-archive,libstacktop.a,--no-whole-archive
 unit_tests_SOURCES =
 unit_tests_LDADD = libstacktop.a $(DEPENDENCY_LIBS) $(CMOCKA_LIBS)
 

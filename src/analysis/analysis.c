@@ -6,6 +6,7 @@
 #include "analysis/difference.h"
 #include "analysis/side.h"
 #include "analysis/timeline/painter.h"
+#include "base/units.h"
 
 struct analysis *analysis_create(struct profile *profile, struct profile *before) {
     struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
@@ -57,7 +58,7 @@ static bool is_shared(const struct analysis *analysis, const struct metric *metr
     if (!metric || !analysis->before.profile)
         return metric != NULL;
     const struct metric *other = profile_find_metric(analysis->before.profile, metric->name);
-    return other && strcmp(other->unit, metric->unit) == 0;
+    return other && strcmp(units_usual_name(other->unit), units_usual_name(metric->unit)) == 0;
 }
 
 const struct metric *analysis_metric(const struct analysis *analysis, const struct query *query,

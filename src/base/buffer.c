@@ -28,6 +28,17 @@ void buffer_append_byte(struct buffer *buffer, uint8_t byte) {
     buffer->size++;
 }
 
+void buffer_append_integer(struct buffer *buffer, int64_t value) {
+    char digits[20], *first = digits + sizeof digits;
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--first = (char)('0' + size % 10);
+    while (size /= 10);
+    if (value < 0)
+        *--first = '-';
+    buffer_append(buffer, first, (size_t)(digits + sizeof digits - first));
+}
+
 void buffer_format(struct buffer *buffer, const char *format, ...) {
     for (size_t room = 128;;) {
         va_list arguments;

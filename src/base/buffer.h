@@ -16,6 +16,8 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t more);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_append_text(struct buffer *buffer, const char *text);
 void buffer_append_byte(struct buffer *buffer, uint8_t byte);
+/* As "%" PRId64 would, but several times faster. */
+void buffer_append_integer(struct buffer *buffer, int64_t value);
 PRINTF_LIKE(2) void buffer_format(struct buffer *buffer, const char *format, ...);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);

@@ -25,7 +25,7 @@ uint32_t text_next_printable(const char **text) {
     uint32_t c = next_character(text);
     bool is_control = c < 0x20 || (c >= 0x7f && c < 0xa0);
     bool moves_text = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-    return is_control || moves_text || c == REPLACEMENT_CHARACTER ? '?' : c;
+    return is_control || moves_text || (c >= REPLACEMENT_CHARACTER && c <= 0xffff) ? '?' : c;
 }
 
 int text_character_width(uint32_t character) {

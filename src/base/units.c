@@ -47,11 +47,15 @@ static struct quantity format_grouped(const char *sign, int64_t size) {
     return result;
 }
 
+const char *units_usual_name(const char *unit) {
+    return strcmp(unit, "nanoseconds") == 0 ? "ns" : unit;
+}
+
 static struct quantity format_signed(int64_t value, const char *unit, const char *plus) {
     const char *sign = value < 0 ? "-" : value > 0 ? plus : "";
     if (strcmp(unit, "bytes") == 0)
         return format_scaled(sign, magnitude(value), shown_bytes);
-    if (strcmp(unit, "ns") == 0 || strcmp(unit, "nanoseconds") == 0)
+    if (strcmp(units_usual_name(unit), "ns") == 0)
         return format_scaled(sign, magnitude(value), shown_times);
     return format_grouped(sign, magnitude(value));
 }

@@ -12,6 +12,9 @@ struct quantity {
     char text[48];
 };
 
+/* "ns" for "nanoseconds"; any other unit as it is. */
+const char *units_usual_name(const char *unit);
+
 /* "48.2 MiB", "1.25 ms", "12,345". */
 struct quantity units_format(int64_t value, const char *unit);
 /* The same with "+" before a positive value. */

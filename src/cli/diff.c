@@ -5,10 +5,6 @@
 #include "cli/browse.h"
 #include "cli/view_options.h"
 
-#pragma weak browse_screen_options
-#pragma weak browse_is_possible
-#pragma weak browse_files
-
 struct budget {
     const char *text; /* NULL when there is none */
     long double percent;
@@ -81,7 +77,7 @@ static enum exit_status run(const struct command *command, int argc, char **argv
             command, "the %s view does not compare: use top, tree, bottom-up or callers",
             choice.view->name);
     else if (choice.has_format || choice.view || choice.has_limit || budget.text ||
-             !browse_is_possible || !browse_is_possible())
+             !browse_is_possible())
         status = print(&reading, &choice, &budget, paths);
     else
         status = browse_files(&reading, paths[1], paths[0], theme);

@@ -7,10 +7,7 @@
 #include "export/report.h"
 #include "loader/settings.h"
 
-#pragma weak pprof_exporter
 #pragma weak perfetto_exporter
-#pragma weak svg_exporter
-#pragma weak html_exporter
 
 static bool write_top(const struct export_request *request, enum table_format format, FILE *out,
                       struct error *error) {
@@ -63,7 +60,9 @@ const struct exporter *export_for_path(const char *path) {
 
 bool export_write(const struct exporter *exporter, const struct export_request *request,
                   const char *path, struct error *error) {
-    if (file_is_same(path, session_path(request->session)))
+    const char *before_path = session_before_path(request->session);
+    if (file_is_same(path, session_path(request->session)) ||
+        (before_path && file_is_same(path, before_path)))
         return error_set(error, "%s is the profile itself: export to another file", path);
     struct file_draft draft;
     if (!file_draft_open(&draft, path, error))

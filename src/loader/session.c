@@ -106,6 +106,10 @@ const char *session_path(const struct session *session) {
     return session->inputs[0].follow.path;
 }
 
+const char *session_before_path(const struct session *session) {
+    return session->inputs[1].follow.path;
+}
+
 const struct mapping *session_mapping(const struct session *session) {
     return session->inputs[0].namer.mapping;
 }

@@ -39,6 +39,8 @@ void session_close(struct session *session);
 struct analysis *session_analysis(const struct session *session);
 struct load_status session_status(const struct session *session);
 const char *session_path(const struct session *session);
+/* NULL outside a difference. */
+const char *session_before_path(const struct session *session);
 /* NULL without --mapping. */
 const struct mapping *session_mapping(const struct session *session);
 /* Folders, ELF files and APKs that are searched. */

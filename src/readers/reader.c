@@ -9,13 +9,7 @@
 #include "readers/unwrap.h"
 
 #pragma weak perfetto_format
-#pragma weak perf_data_format
-#pragma weak perf_pipe_format
-#pragma weak simpleperf_trace_format
 #pragma weak gmon_format
-#pragma weak pprof_format
-#pragma weak perf_script_format
-#pragma weak folded_format
 
 /* Those with a magic number come first, and then the stricter before the looser. */
 static const struct format *const formats[] = {
@@ -81,6 +75,8 @@ static bool refuse(const struct buffer *head, struct error *error) {
                     "frames from it, pass it to --symbols"},
         {"PK\3\4", "a zip archive, not a profile. Unpack it first; an APK goes to --symbols"},
         {"\3757zXZ", "compressed with xz. Decompress it first: only gzip and zstd are unwrapped"},
+        {"\xff\xfe", "UTF-16 text. Save it as UTF-8"},
+        {"\xfe\xff", "UTF-16 text. Save it as UTF-8"},
         {"JAVA PROFILE", "a Java heap dump, which stacktop does not read"},
         {"Nettrace", "a .NET nettrace file, which stacktop does not read"},
     };
