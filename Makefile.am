@@ -4,8 +4,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-pro
 AM_CPPFLAGS = -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -I$(srcdir)/src -I$(builddir) -I$(builddir)/proto \
 	$(DEPENDENCY_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
-AM_LDFLAGS = -Wl,--as-needed $(WEAK_NAMES:%=-Wl,--undefined=%)
-WEAK_NAMES = $(shell sed -n "s/^.pragma weak //p" $(srcdir)/src/*/*.c)
+AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 bin_PROGRAMS = stacktop
@@ -17,7 +16,8 @@ CLEANFILES = $(BUILT_SOURCES)
 
 libstacktop_a_SOURCES =
 stacktop_SOURCES =
-stacktop_LDADD = libstacktop.a $(DEPENDENCY_LIBS)
+stacktop_LDADD = $(WHOLE_LIBRARY) $(DEPENDENCY_LIBS)
+EXTRA_stacktop_DEPENDENCIES = libstacktop.a
 unit_tests_SOURCES =
 unit_tests_LDADD = libstacktop.a $(DEPENDENCY_LIBS) $(CMOCKA_LIBS)
 
