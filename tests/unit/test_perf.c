@@ -131,6 +131,8 @@ UNIT_TEST(perf_address_spaces_follow_mappings_and_forks) {
             child.space = address_space_fork(child.space, 1);
             address_space_free(checked->space);
             *checked = child;
+        } else if (choice == 1) {
+            images_forget_callsites(images);
         } else if (choice < 10) {
             map_at_random(checked, &seed);
         } else {

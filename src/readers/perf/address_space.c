@@ -25,6 +25,7 @@ struct address_space {
     bool has_unknown_frames;
     /* The stack that was last asked for, root first. The next one mostly begins the same way. */
     callsite_id path_parent;
+    uint64_t path_era;
     VECTOR(struct step) path;
 
     struct jit_map *jit_map;
@@ -205,12 +206,14 @@ callsite_id address_space_extend(struct address_space *space, callsite_id parent
         refresh_jit_names(space);
     if (images->java.is_present)
         return extend_with_java(space, parent, addresses, count);
-    size_t depth = 0, comparable = parent == space->path_parent ? MIN(count, space->path.count) : 0;
+    bool is_comparable = parent == space->path_parent && space->path_era == images->callsite_era;
+    size_t depth = 0, comparable = is_comparable ? MIN(count, space->path.count) : 0;
     while (depth < comparable && space->path.items[depth].address == addresses[count - 1 - depth])
         depth++;
     vector_reserve(&space->path, count);
     space->path.count = count;
     space->path_parent = parent;
+    space->path_era = images->callsite_era;
     callsite_id callsite = depth ? space->path.items[depth - 1].callsite : parent;
     for (; depth < count; depth++) {
         uint64_t address = addresses[count - 1 - depth];

@@ -51,6 +51,18 @@ void images_free(struct images *images) {
     free(images);
 }
 
+void images_watch_files(struct images *images, images_file_watcher *opened, void *context) {
+    images->watcher = opened;
+    images->watcher_context = context;
+}
+
+void images_forget_callsites(struct images *images) {
+    struct stacks *stacks = &images->profile->stacks;
+    stacks->callsites.count = 1;
+    map_clear(&stacks->callsite_ids);
+    images->callsite_era++;
+}
+
 struct listed_file *images_find_listed(const struct images *images, string_id path) {
     uint32_t id = map_get(&images->listed_ids, path);
     return id ? images->listed.items[id - 1] : NULL;
@@ -196,6 +208,8 @@ static struct binary *open_running(struct images *images, int64_t pid,
     int fd = binaries_open_mapped(&file, NULL);
     if (fd < 0)
         return NULL;
+    if (images->watcher)
+        images->watcher(images->watcher_context, fd, path, pid);
     image->modified_ns = modified_for_process(images, image, pid);
     return binaries_adopt_from(images->binaries, fd, path, pid, NULL);
 }

@@ -18,3 +18,11 @@ enum images_origin {
 struct images *images_create(struct profile *profile, struct binaries *binaries,
                              enum images_origin origin);
 void images_free(struct images *images);
+
+/* Called for each file that is opened for a running process. `fd` is only lent. */
+typedef void images_file_watcher(void *context, int fd, const char *path, int64_t pid);
+void images_watch_files(struct images *images, images_file_watcher *opened, void *context);
+
+/* Drops all of the profile's callsites, to bound the memory of a recorder that has written them
+ * out. No sample may still refer to one. */
+void images_forget_callsites(struct images *images);

@@ -60,6 +60,8 @@ struct images {
     bool is_live, is_simpleperf;
     uint16_t machine;
     struct provenance provenance;
+    images_file_watcher *watcher;
+    void *watcher_context;
 
     VECTOR(struct mapped_image *) all;
     struct map image_ids; /* by hash; an index + 1 */
@@ -72,7 +74,7 @@ struct images {
     frame_id unknown_frame;
 
     /* Of all address spaces. */
-    uint64_t last_state, round;
+    uint64_t last_state, round, callsite_era;
     size_t placement_count;
     vector_u32 scratch_frames;
 };

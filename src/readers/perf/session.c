@@ -39,6 +39,10 @@ void perf_session_free(struct perf_session *session) {
     free(session);
 }
 
+struct images *perf_session_images(const struct perf_session *session) {
+    return session->images;
+}
+
 size_t perf_session_add_event(struct perf_session *session, const struct perf_event_attr *attr) {
     char *name = event_generic_name(attr);
     struct tally_event event = {

@@ -21,6 +21,7 @@ struct perf_session;
 struct perf_session *perf_session_create(struct profile *profile, struct binaries *binaries,
                                          enum images_origin origin);
 void perf_session_free(struct perf_session *session);
+struct images *perf_session_images(const struct perf_session *session);
 
 /* Returns the event's index. Its metric is named after its type and config. */
 size_t perf_session_add_event(struct perf_session *session, const struct perf_event_attr *attr);
