@@ -84,7 +84,7 @@ static bool demangle_into(const char *name, struct output *output) {
             attempt(cplus_demangle_v3_callback, name, options, output));
 }
 
-char *demangle(const char *name) {
+static char *demangle_symbol(const char *name) {
     if (text_starts_with(name, "__Z") || text_starts_with(name, "__R"))
         name++;
     if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
@@ -102,4 +102,15 @@ char *demangle(const char *name) {
     }
     buffer_append_text(&output.text, name + length);
     return buffer_take_text(&output.text);
+}
+
+char *demangle(const char *name) {
+    static const char linker_prefix[] = "__dl_";
+    if (!text_starts_with(name, linker_prefix))
+        return demangle_symbol(name);
+    name += strlen(linker_prefix);
+    char *plain = demangle_symbol(name);
+    char *marked = memory_format("[linker]%s", plain ? plain : name);
+    free(plain);
+    return marked;
 }

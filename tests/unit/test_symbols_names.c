@@ -15,6 +15,7 @@ UNIT_TEST(symbols_demangle_each_language) {
         {"_RNvCs1234_7mycrate3foo", "mycrate::foo"},
         {"_RNvCs7FGx3kq2_7mycrate3foo", "mycrate::foo"},
         {"_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f"},
+        {"__dl__ZN6soinfo4linkEv", "[linker]soinfo::link()"},
         {"main"},
         {"_Z"},
         {"_Run"},
