@@ -186,7 +186,7 @@ void canvas_put_name(struct canvas *canvas, struct box *line, style look, const 
     canvas_put(canvas, line, look, name);
 }
 
-void canvas_block(struct canvas *canvas, struct box line, style look, const char *name) {
+struct box canvas_block(struct canvas *canvas, struct box line, style look, const char *name) {
     struct look body = resolve(canvas, look), edge = body;
     /* Reverse video is the only way to draw in the terminal's own background colour. */
     if (canvas->is_unicode && !(body.attributes & LOOK_REVERSE) && body.background >= 0)
@@ -195,6 +195,7 @@ void canvas_block(struct canvas *canvas, struct box line, style look, const char
     repeat(canvas, line, body, " ");
     if (line.width > 1)
         canvas_put_name(canvas, &line, look, name);
+ return line;
 }
 
 size_t canvas_wrap(const char **text, int width) {

@@ -62,8 +62,9 @@ void canvas_format(struct canvas *canvas, struct box *line, style look, const ch
 /* A function's name, shortened so that its own name stays. */
 void canvas_put_name(struct canvas *canvas, struct box *line, style look, const char *name);
 
-/* One frame of a flame graph, or one slice: filled, labelled, and set off from its neighbour. */
-void canvas_block(struct canvas *canvas, struct box line, style look, const char *name);
+/* One frame of a flame graph, or one slice: filled, labelled, and set off from its neighbour.
+ * Returns the room that the label left. */
+struct box canvas_block(struct canvas *canvas, struct box line, style look, const char *name);
 
 /* Wraps at spaces and line breaks, and cuts the rows that it used off `box`. */
 void canvas_paragraph(struct canvas *canvas, struct box *box, style look, const char *text);

@@ -125,14 +125,13 @@ static void draw_cell(const struct flame *flame, struct canvas *canvas, struct b
         return;
     }
     style look = look_of(flame, tree, cell->node);
-    const char *name = tree_function(tree, cell->node)->name;
-    canvas_block(canvas, place, look, name);
+    place = canvas_block(canvas, place, look, tree_function(tree, cell->node)->name);
     struct quantity figure =
         shows_change(flame)
             ? units_format_change(change_of(tree, cell->node), tree->unit)
             : units_format_share(tree->nodes.items[cell->node].total, tree->nodes.items[0].size);
     box_take_right(&place, 1);
-    if (place.width > 10 && place.width >= text_width(name) + text_width(figure.text) + 4)
+    if (place.width >= text_width(figure.text) + 2)
         canvas_put_right(canvas, &place, look, figure.text);
 }
 

@@ -21,7 +21,7 @@ static int column_at(const struct builder *builder, double offset) {
 static void add_cell(struct builder *builder, struct flame_cell cell, double size) {
     cell.x = column_at(builder, cell.start);
     cell.width = column_at(builder, cell.start + size) - cell.x;
-    if (cell.width > 0)
+    if (cell.width > (cell.is_rest ? 1 : 0))
         vector_push(&builder->layout->cells, cell);
 }
 
