@@ -63,6 +63,7 @@ struct browser {
     struct tree *tree, *inverted;
     uint64_t tree_version; /* rises when the tree on show, or its order, changes */
     uint64_t tree_query_version;
+ bool has_modules, has_files; /* whether any function has named one */
     struct request summary_request, graph_request, tree_request;
 
     struct subject subject;

@@ -33,6 +33,10 @@ static void take_tree(struct browser *browser) {
     selection_note_tree(browser, browser->tree_query_version != browser->query_version);
     browser->tree_query_version = browser->query_version;
     search_note_tree(browser);
+    for (size_t i = 0; browser->tree && i < browser->tree->functions.count; i++) {
+        browser->has_modules |= *browser->tree->functions.items[i].module != '\0';
+        browser->has_files |= *browser->tree->functions.items[i].file != '\0';
+    }
     if (request->has_failed && browser->is_edit_on_trial && browser_undo(browser)) {
         browser_say(browser, ROLE_ERROR, "%s", request->error.message);
         request->has_failed = false;

@@ -25,7 +25,18 @@ class Stacks(Case):
     def test_the_flame_graph_at_80x24(self):
         screen = self.open(env={"LC_ALL": "C"})
         self.assertEqual([row for row in screen.lines() if row], """\
-@FLAME@""".splitlines())
+ stacktop  game.folded                                                  no loss
+ 1 Flame  2 Tree  3 Top  4 Callers  8 Health
+ samples  100
+|all                                                                     100.0%
+|main                                                                    100.0%
+|run                                                              90.0% |load
+|render                                   60.0% |update           30.0%
+|draw                     40.0% |upload   20.0% |think    20.0% |copy
+                                |copy     20.0% |think    20.0%
+ all
+ total 100 100.0%   self 0 0.0%
+ Enter zoom  i invert  / search  m metric  \\ filter  F fold      ? help  q quit""".splitlines())
 
     def test_moving_and_zooming(self):
         screen = self.open()
@@ -33,8 +44,8 @@ class Stacks(Case):
         screen.press("l").wait(selected("update"))
         screen.press("k", "k", "j", "j").wait(selected("update"))
         screen.press("Enter").wait("think", "Esc out", without=["render", "load"])
-        screen.press("BSpace").wait("render", without="load")
-        screen.press("Escape").wait("load")
+        screen.press("BSpace").wait("render", without="▏load")
+        screen.press("Escape").wait("▏load")
         screen.press("G").wait(selected("think"), "self 20 20.0%")
         screen.press("g").wait(selected("all"))
         screen.press("q").wait_exit()

@@ -47,8 +47,10 @@ class Screen:
     def click(self, x, y, button=0):
         """Columns and rows count from 0. Buttons 64 and 65 are the wheel."""
         if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "1":
-            return self.type(f"\x1b[<{button};{x + 1};{y + 1}M")
-        return self.type("\x1b[M" + "".join(chr(32 + n) for n in (button, x + 1, y + 1)))
+            press, release = (f"\x1b[<{button};{x + 1};{y + 1}{end}" for end in "Mm")
+        else:
+            press, release = ("\x1b[M" + "".join(chr(32 + n) for n in (code, x + 1, y + 1)) for code in (button, 3))
+        return self.type(press if button >= 64 else press + release)
 
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)

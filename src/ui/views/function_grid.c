@@ -28,13 +28,6 @@ static int amount_width(const struct tree *tree) {
     return MAX(text_width(units_format(most, tree->unit).text) + 1, is_scaled ? 10 : 7);
 }
 
-static bool has_text(const struct tree *tree, bool of_file) {
-    vector_each (function, &tree->functions)
-        if (*(of_file ? function->file : function->module))
-            return true;
-    return false;
-}
-
 void function_grid_begin(struct function_grid *table, struct browser *browser, struct box *box,
                          enum lead lead, const char *name_title) {
     const struct tree *tree = browser->tree;
@@ -52,9 +45,9 @@ void function_grid_begin(struct function_grid *table, struct browser *browser, s
             [SECOND] = {has_both ? second : NULL, amount, true, 60},
             [THIRD] = {has_both ? "%" : NULL, 6, true, lead == LEAD_SELF ? 76 : 110},
             [NAME] = {name_title},
-            [MODULE] = {has_text(tree, false) ? "Module" : NULL, MIN(box->width / 7, 28), false,
+            [MODULE] = {browser->has_modules ? "Module" : NULL, MIN(box->width / 7, 28), false,
                         lead == LEAD_TOTAL ? 100 : 76},
-            [PLACE] = {has_text(tree, true) ? "Source" : NULL, 28, false, 160},
+            [PLACE] = {browser->has_files ? "Source" : NULL, 28, false, 160},
         },
     };
     if (tree_is_difference(tree)) {

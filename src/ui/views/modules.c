@@ -127,6 +127,10 @@ static bool find(void *state, int direction) {
     return search_find_row(&((struct modules *)state)->list, direction, matches, state);
 }
 
+static bool has_data(const struct browser *browser) {
+ return browser->has_modules;
+}
+
 static void ask_path(void *state, int which) {
     actions_ask_symbols(((struct modules *)state)->browser);
 }
@@ -142,7 +146,7 @@ const struct view modules_view = {
     .flags = VIEW_HAS_GRAPH,
     .actions = {"Modules", actions, COUNT_OF(actions)},
     .state_size = sizeof(struct modules),
-    .has_data = browser_has_stacks,
+    .has_data = has_data,
     .draw = draw,
     .move = move,
     .click = click,
