@@ -5,6 +5,11 @@ void timeline_init(struct timeline *timeline) {
     vector_extend(&timeline->tracks, 1);
 }
 
+track_id timeline_add_track(struct timeline *timeline, struct track track) {
+    vector_push(&timeline->tracks, track);
+    return (track_id)timeline->tracks.count - 1;
+}
+
 void timeline_free(struct timeline *timeline) {
     vector_each (track, &timeline->tracks) {
         vector_each (lane, &track->lanes)

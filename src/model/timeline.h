@@ -48,7 +48,8 @@ struct state_change {
     /* On a CPU's track, who runs (0 when idle). On a thread's, who woke it (0 when nobody did). */
     thread_id thread;
     uint16_t cpu;
-    uint8_t state; /* enum thread_state */
+    uint8_t state;  /* enum thread_state */
+    bool is_waking; /* runnable because it was woken, not because it was preempted */
 };
 
 enum track_kind {
@@ -65,6 +66,7 @@ enum counter_role {
     COUNTER_CPU_IDLE,       /* the idle state; -1 outside one */
     COUNTER_RAIL_ENERGY,    /* uWs since boot */
     COUNTER_BATTERY_CHARGE, /* uAh */
+    COUNTER_RAIL_POWER,     /* mW, from one reading of the rail's energy to the next */
 };
 
 struct track {
@@ -98,4 +100,6 @@ struct timeline {
 };
 
 void timeline_init(struct timeline *timeline);
+/* Tracks are never removed, so one can be empty. */
+track_id timeline_add_track(struct timeline *timeline, struct track track);
 void timeline_free(struct timeline *timeline);

@@ -1,0 +1,27 @@
+/* Modules and frames, and the names that later packets give them. */
+#pragma once
+
+#include "model/profile.h"
+#include "proto/trace.pb-c.h"
+
+struct code {
+    struct profile *profile;
+    VECTOR(struct place) places;
+    struct map place_indexes;          /* by a hash of module and address; index + 1 */
+    vector_u32 next_at_place;          /* by frame */
+    VECTOR(struct location) locations; /* of the places */
+    struct map broken_callsites;
+};
+
+void code_free(struct code *code);
+
+/* A build id, raw or already in hex, as the model spells it. */
+string_id code_build_id(struct code *code, ProtobufCBinaryData bytes);
+module_id code_module(struct code *code, const char *path, string_id build_id,
+                      const Trace__Mapping *mapping);
+frame_id code_frame(struct code *code, module_id module, uint64_t address, struct location given);
+struct location code_location(struct code *code, const Trace__Line *line);
+/* A stack of one made-up frame, for weight whose real stack is not known. */
+callsite_id code_placeholder(struct code *code, const char *name);
+
+void code_read_symbols(struct code *code, const Trace__ModuleSymbols *symbols);

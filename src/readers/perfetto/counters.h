@@ -1,0 +1,31 @@
+/* The counters of the system: memory, frequencies, the battery and power rails. Their names and
+ * values are trace_processor's. */
+#pragma once
+
+#include "readers/perfetto/clocks.h"
+#include "readers/perfetto/tracks.h"
+
+struct counters {
+    struct tracks *tracks;
+    struct clocks *clocks;
+    VECTOR(struct rail) rails;
+    struct map rail_indexes;      /* by the trace's index; ours + 1 */
+    struct map gpu_counter_names; /* by id */
+};
+
+struct stream *counters_cpu_frequency(struct tracks *tracks, uint32_t cpu);
+struct stream *counters_cpu_idle(struct tracks *tracks, uint32_t cpu);
+struct stream *counters_gpu_frequency(struct tracks *tracks, uint32_t gpu);
+struct stream *counters_gpu_memory(struct tracks *tracks, const Trace__GpuMemory *memory);
+
+void counters_read_processes(struct counters *counters, int64_t time_ns,
+                             const Trace__ProcessStats *stats);
+void counters_read_system(struct counters *counters, int64_t time_ns,
+                          const Trace__SystemStats *stats);
+void counters_read_battery(struct counters *counters, int64_t time_ns,
+                           const Trace__Battery *battery);
+void counters_read_rails(struct counters *counters, int64_t time_ns,
+                         const Trace__PowerRails *rails);
+void counters_read_gpu(struct counters *counters, int64_t time_ns,
+                       const Trace__GpuCounters *readings);
+void counters_free(struct counters *counters);

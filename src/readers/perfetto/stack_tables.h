@@ -1,0 +1,30 @@
+/* The interned strings, mappings, frames and call stacks of one sequence. Zeroed is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "readers/perfetto/code.h"
+
+/* An entry enters the model as it arrives. One that refers to something still to come waits as a
+ * copy of its message, until it is used. */
+struct stack_table {
+    struct map resolved;
+    struct map waiting; /* the index in `copies` */
+};
+
+struct stack_tables {
+    struct map function_names, build_ids, mapping_paths, source_paths;
+    struct stack_table mappings, frames, callstacks;
+    VECTOR(const void *) copies;
+    struct arena arena;
+};
+
+void stack_tables_read(struct stack_tables *tables, struct code *code,
+                       const Trace__InternedData *data);
+/* The tables of an Android 10 heap dump, in which all strings share their ids. */
+void stack_tables_read_dump(struct stack_tables *tables, struct code *code,
+                            const Trace__ProfilePacket *dump);
+/* False when the stack, or one of its frames, is not defined. */
+bool stack_tables_find(struct stack_tables *tables, struct code *code, uint64_t iid,
+                       callsite_id *callsite);
+/* Leaves the tables empty and usable. */
+void stack_tables_free(struct stack_tables *tables);
