@@ -34,7 +34,7 @@ def start_adb_server(env):
     port = free_port()
     env.update(ADB_SERVER_SOCKET=f"tcp:localhost:{port}", ADB_EMU="0", ADB_MDNS="0", ADB_USB="0",
                ADB_LOCAL_TRANSPORT_MAX_PORT="0")
-    server = subprocess.Popen(["adb", "--one-device", "none", "server", "nodaemon"], env=env,
+    server = subprocess.Popen(["adb", "server", "nodaemon"], env=env,
                               stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while server.poll() is None:
         with socket.socket() as probe:
