@@ -43,6 +43,13 @@ ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset) {
     return (ssize_t)done;
 }
 
+bool file_read_start(int fd, size_t size, struct buffer *out, struct error *error) {
+    out->size = 0;
+    ssize_t count = file_read_at(fd, buffer_reserve(out, size), size, 0);
+    out->size = (size_t)MAX(count, 0);
+    return count >= 0 || error_from_errno(error, "cannot read it");
+}
+
 bool file_write_all(int fd, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
@@ -150,4 +157,9 @@ bool file_is_same(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool file_is_regular(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }

@@ -11,12 +11,15 @@
 
 /* Appends the file to `out`; one of more than `limit` bytes is an error. Leaves errno set. */
 bool file_read_all(const char *path, size_t limit, struct buffer *out, struct error *error);
+/* Replaces `out` with the first `size` bytes of an open file, or as many as it still has. */
+bool file_read_start(int fd, size_t size, struct buffer *out, struct error *error);
 /* Returns less than `size` only at the end of the file, or -1 with errno set. */
 ssize_t file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 /* Fails with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 /* Makes a folder and its parents, for the owner alone. */
 bool file_make_folders(const char *path, struct error *error);
+bool file_is_regular(const char *path);
 /* Whether two paths name one regular file. */
 bool file_is_same(const char *a, const char *b);
 /* An open file with no name, in TMPDIR; -1 on failure. */

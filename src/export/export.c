@@ -7,8 +7,6 @@
 #include "export/report.h"
 #include "loader/settings.h"
 
-#pragma weak perfetto_exporter
-
 static bool write_top(const struct export_request *request, enum table_format format, FILE *out,
                       struct error *error) {
     return report_top(

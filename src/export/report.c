@@ -91,7 +91,7 @@ char *report_tree_heading(const struct report_request *request, const struct tre
     return buffer_take_text(&heading);
 }
 
-cJSON *report_tree_header(const struct tree *tree) {
+static cJSON *tree_header(const struct tree *tree) {
     cJSON *header = memory_check(cJSON_CreateObject());
     int64_t total = tree->nodes.items[0].total, before = tree_before(tree, 0).total;
     json_add_text(header, "metric", tree->metric);
@@ -104,4 +104,11 @@ cJSON *report_tree_header(const struct tree *tree) {
     if (tree->is_estimate)
         cJSON_AddTrueToObject(header, "is_estimate");
     return header;
+}
+
+void report_write_tree_table(const struct report_request *request, const struct tree *tree,
+                             struct table *table, size_t row_count, FILE *out) {
+    char *heading = report_tree_heading(request, tree);
+    report_write_table(request, heading, tree_header(tree), table, row_count, out);
+    free(heading);
 }

@@ -30,14 +30,18 @@ void report_write_table(const struct report_request *request, const char *headin
 /* The heading of a report on a tree: metric, total and filters. The caller frees it. */
 char *report_tree_heading(const struct report_request *request, const struct tree *tree);
 void report_append_filters(struct buffer *heading, const struct query *query);
-/* Its metric, unit and total as JSON. */
-cJSON *report_tree_header(const struct tree *tree);
+/* report_write_table() under that heading. */
+void report_write_tree_table(const struct report_request *request, const struct tree *tree,
+                             struct table *table, size_t row_count, FILE *out);
 /* One line of untrusted text, fitted to the width. */
 void report_write_line(const struct report_request *request, const char *text, FILE *out);
 size_t report_rows_shown(const struct report_request *request, size_t row_count);
 
 bool report_info(const struct report_request *request, FILE *out, struct error *error);
 bool report_top(const struct report_request *request, FILE *out, struct error *error);
+/* The top view of a call graph, whose tree of times is given. */
+bool report_calls(const struct report_request *request, const struct tree *times, FILE *out,
+                  struct error *error);
 bool report_tree(const struct report_request *request, FILE *out, struct error *error);
 bool report_bottom_up(const struct report_request *request, FILE *out, struct error *error);
 bool report_flame(const struct report_request *request, FILE *out, struct error *error);

@@ -53,24 +53,22 @@ static void add_row(struct table *table, const struct tree *tree, const struct f
     table_add_name(table, tree->functions.items[row->function].module, 0);
 }
 
-static void write_for_tree(const struct report_request *request, const struct tree *tree,
-                           struct table *table, size_t row_count, FILE *out) {
-    char *heading = report_tree_heading(request, tree);
-    report_write_table(request, heading, report_tree_header(tree), table, row_count, out);
-    free(heading);
-}
-
 bool report_top(const struct report_request *request, FILE *out, struct error *error) {
     struct tree *tree = analysis_tree(request->analysis, request->query, error);
     if (!tree)
         return false;
+    if (tree->is_estimate && !tree_is_difference(tree) && strcmp(tree->unit, "ns") == 0) {
+        bool is_written = report_calls(request, tree, out, error);
+        tree_free(tree);
+        return is_written;
+    }
     flat_rows rows = flat_functions(tree);
     struct table table = {0};
     add_weight_columns(&table, tree);
     add_name_columns(&table);
     for (size_t i = 0; i < report_rows_shown(request, rows.count); i++)
         add_row(&table, tree, &rows.items[i], 0);
-    write_for_tree(request, tree, &table, rows.count, out);
+    report_write_tree_table(request, tree, &table, rows.count, out);
     vector_free(&rows);
     tree_free(tree);
     return true;
@@ -98,7 +96,7 @@ static void write_tree(const struct report_request *request, struct tree *tree, 
                 walk.depth);
     }
     map_free(&chosen);
-    write_for_tree(request, tree, &table, tree->nodes.count - 1, out);
+    report_write_tree_table(request, tree, &table, tree->nodes.count - 1, out);
 }
 
 bool report_tree(const struct report_request *request, FILE *out, struct error *error) {
@@ -169,8 +167,8 @@ bool report_callers(const struct report_request *request, FILE *out, struct erro
         table_add_name(&table, "function", 0);
         add_row(&table, tree, &neighbours.function, 0);
         add_neighbours(request, &table, tree, &neighbours.callees, "callee");
-        write_for_tree(request, tree, &table,
-                       neighbours.callers.count + 1 + neighbours.callees.count, out);
+        report_write_tree_table(request, tree, &table,
+                                neighbours.callers.count + 1 + neighbours.callees.count, out);
         flat_free_neighbours(&neighbours);
     }
     tree_free(tree);

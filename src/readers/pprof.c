@@ -240,11 +240,10 @@ static bool read_whole(const struct read_context *context, int fd, uint64_t size
     if (size > LARGEST_FILE_BYTES)
         return error_set(error,
                          "it is a pprof profile of more than 2 GiB, which is the format's limit");
-    uint8_t *bytes = memory_resize(NULL, size, 1);
-    ssize_t count = file_read_at(fd, bytes, size, 0);
-    bool is_read = count < 0 ? error_from_errno(error, "cannot read it")
-                             : read_bytes(context, bytes, (size_t)count, error);
-    free(bytes);
+    struct buffer content = {0};
+    bool is_read = file_read_start(fd, size, &content, error) &&
+                   read_bytes(context, content.bytes, content.size, error);
+    buffer_free(&content);
     return is_read;
 }
 

@@ -9,7 +9,6 @@
 #include "readers/unwrap.h"
 
 #pragma weak perfetto_format
-#pragma weak gmon_format
 
 /* Those with a magic number come first, and then the stricter before the looser. */
 static const struct format *const formats[] = {
