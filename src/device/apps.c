@@ -126,7 +126,7 @@ const device_apps *device_list_apps(struct device *device, struct error *error) 
         return NULL;
     pthread_mutex_lock(&device->lock);
     if (device->has_apps)
-        apps_free(&apps);
+        device_apps_free(&apps);
     else
         device->apps = apps;
     device->has_apps = true;
@@ -134,7 +134,7 @@ const device_apps *device_list_apps(struct device *device, struct error *error) 
     return &device->apps;
 }
 
-void apps_free(device_apps *apps) {
+void device_apps_free(device_apps *apps) {
     vector_each (app, apps)
         free(app->package);
     vector_free(apps);

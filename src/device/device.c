@@ -1,6 +1,5 @@
 #include "device/device.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -73,7 +72,7 @@ void device_close(struct device *device) {
     if (!device)
         return;
     adb_disconnect(device);
-    apps_free(&device->apps);
+    device_apps_free(&device->apps);
     vector_free(&device->earlier_processes);
     map_free(&device->properties);
     pool_free(&device->texts);
@@ -103,14 +102,4 @@ void device_notify(const struct device *device, const char *format, ...) {
     va_end(arguments);
     if (device->options.notify)
         device->options.notify(device->options.context, message);
-}
-
-bool device_start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
-                         struct error *error) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !cause || error_set(error, "cannot start a thread: %s", strerror(cause));
 }

@@ -135,6 +135,8 @@ typedef VECTOR(struct device_app) device_apps;
 /* Installed apps, by package; none off Android. Asks once; the result lives as long as the device.
  */
 const device_apps *device_list_apps(struct device *device, struct error *error);
+/* For a copy of that list. */
+void device_apps_free(device_apps *apps);
 
 /* Commands. Words end in NULL and reach the program as they are. A script is for `sh -c`: put
  * names into it with text_append_shell_word(). */

@@ -1,12 +1,11 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include <pthread.h>
-
 #include "base/map.h"
 #include "base/pool.h"
 #include "device/channel.h"
 #include "device/device.h"
+#include "device/thread.h"
 
 struct device {
     char *id;
@@ -34,10 +33,6 @@ static inline struct channel device_channel(const struct device *device) {
 }
 
 PRINTF_LIKE(2) void device_notify(const struct device *device, const char *format, ...);
-/* The thread has every signal blocked, so a write to a closed socket is only an error there. */
-bool device_start_thread(pthread_t *thread, void *(*run)(void *), void *argument,
-                         struct error *error);
-
 /* The first member of each kind of stream. */
 struct device_stream {
     const struct stream_operations *operations;
@@ -77,4 +72,3 @@ bool procfs_list_remote(struct device *device, device_processes *processes, stru
 /* Gives a process on a phone its package and its verdict. */
 void apps_judge_process(const struct device_description *description, const device_apps *apps,
                         struct device_process *process);
-void apps_free(device_apps *apps);

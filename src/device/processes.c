@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "device/private.h"
+#include "device/remote.h"
 
 static const char *const verdict_names[] = {
     [DEVICE_CAN_PROFILE] = "yes", [DEVICE_CANNOT_PROFILE] = "no", [DEVICE_MAY_PROFILE] = "maybe"};
@@ -59,41 +59,25 @@ static bool list_phone(struct device *device, device_processes *processes, struc
     return true;
 }
 
-static int64_t json_integer(const cJSON *row, const char *key) {
-    return round_to_integer(cJSON_GetNumberValue(cJSON_GetObjectItem(row, key)));
-}
-
-static const char *json_text(const cJSON *row, const char *key) {
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(row, key));
-    return text ? text : "";
-}
-
 static void add_json_row(device_processes *processes, const cJSON *row) {
     struct device_process process = {
-        .pid = (int32_t)json_integer(row, "pid"),
-        .uid = json_integer(row, "uid"),
-        .name = memory_text(json_text(row, "name")),
-        .command = memory_text(json_text(row, "command")),
-        .resident_bytes = json_integer(row, "resident_bytes"),
-        .cpu_time_ns = json_integer(row, "cpu_time_ns"),
+        .pid = (int32_t)remote_integer(row, "pid"),
+        .uid = remote_integer(row, "uid"),
+        .name = memory_text(remote_text(row, "name")),
+        .command = memory_text(remote_text(row, "command")),
+        .resident_bytes = remote_integer(row, "resident_bytes"),
+        .cpu_time_ns = remote_integer(row, "cpu_time_ns"),
     };
     for (size_t verdict = 0; verdict < COUNT_OF(verdict_names); verdict++)
-        if (strcmp(json_text(row, "can_profile"), verdict_names[verdict]) == 0)
+        if (strcmp(remote_text(row, "can_profile"), verdict_names[verdict]) == 0)
             process.verdict = verdict;
     if (process.verdict != DEVICE_CAN_PROFILE)
-        process.reason = memory_text(json_text(row, "reason"));
+        process.reason = memory_text(remote_text(row, "reason"));
     vector_push(processes, process);
 }
 
 static bool list_host(struct device *device, device_processes *processes, struct error *error) {
-    struct device_command command = {DEVICE_WORDS("stacktop", "ps", "--format", "json")};
-    char *text = device_ask(device, &command, error);
-    if (!text)
-        return false;
-    /* The list is one line. A shell's start-up files may have printed others before it. */
-    const char *last_break = strrchr(text, '\n');
-    cJSON *rows = json_parse(last_break ? last_break + 1 : text, device->id, error), *row;
-    free(text);
+    cJSON *rows = remote_ask(device, "ps", error), *row;
     if (!rows)
         return false;
     cJSON_ArrayForEach (row, rows)

@@ -77,7 +77,7 @@ static ssize_t read_entry(int folder, const char *name, char *text, size_t capac
     return size;
 }
 
-static void add_local(device_processes *processes, int folder, bool can_attach) {
+static void add_local(device_processes *processes, int folder, bool has_perf_events) {
     char text[MOST_COMMAND_BYTES];
     struct device_process process;
     struct stat status;
@@ -88,12 +88,13 @@ static void add_local(device_processes *processes, int folder, bool can_attach) 
     ssize_t size = read_entry(folder, "cmdline", text, sizeof text);
     set_command(&process, text, (size_t)MAX(size, 0));
     /* The kernel guards a process's map with the same test as its perf events. */
-    bool is_open = read_entry(folder, "maps", text, 1) >= 0;
-    if (!is_open || !can_attach) {
+    if (read_entry(folder, "maps", text, 1) < 0) {
         process.verdict = DEVICE_CANNOT_PROFILE;
-        process.reason = memory_text(is_open ? "perf events are denied: launch it"
-                                     : process.uid == geteuid() ? "forbids being traced"
-                                                                : "another user's: needs root");
+        process.reason = memory_text(process.uid == geteuid() ? "forbids being traced"
+                                                              : "another user's: needs root");
+    } else if (!has_perf_events) {
+        process.verdict = DEVICE_MAY_PROFILE;
+        process.reason = memory_text("perf events are denied here");
     }
     vector_push(processes, process);
 }
@@ -102,14 +103,14 @@ void procfs_list_local(device_processes *processes) {
     DIR *proc = opendir("/proc");
     if (!proc)
         return;
-    bool can_attach = host_allows(HOST_OWN_PROCESSES);
+    bool has_perf_events = host_allows(HOST_OWN_PROCESSES);
     for (struct dirent *entry; (entry = readdir(proc));) {
         long pid = strtol(entry->d_name, NULL, 10);
         int folder = pid > 0 && pid != getpid()
                          ? openat(dirfd(proc), entry->d_name, O_PATH | O_DIRECTORY | O_CLOEXEC)
                          : -1;
         if (folder >= 0) {
-            add_local(processes, folder, can_attach);
+            add_local(processes, folder, has_perf_events);
             close(folder);
         }
     }

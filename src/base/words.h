@@ -1,0 +1,8 @@
+/* A command line as people type it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+/* Appends the words, with a shell's quotes and backslashes, but expands nothing. */
+bool words_split(const char *line, vector_text *words, struct error *error);
