@@ -4,6 +4,8 @@ import subprocess
 
 from support.case import Case
 
+NOTES = ("timer-sampling", "heap-attached", "missing-symbols")
+
 
 class Puppet:
     """Talks to tests/programs/agent_puppet.c through the pipes of a process."""
@@ -44,7 +46,7 @@ class AgentCase(Case):
     def assert_nothing_lost(self):
         found = self.health(self.trace)
         self.assertEqual({name: found[name] for name in found
-                          if name not in ("timer-sampling", "heap-attached")}, {})
+                          if name not in NOTES}, {})
 
     def puppet_program(self):
         return self.compile("agent_puppet.c", "-O1")

@@ -112,7 +112,8 @@ static void *open_capture(struct recorder *recorder, struct error *error) {
 
 static bool attach_capture(void *context, struct error *error) {
     struct agent_capture *self = context;
-    return preload_into_running(self->recorder, &self->settings, error);
+    return preload_into_running(self->recorder, &self->settings, &self->live->profile->health,
+                                error);
 }
 
 static void accept_agents(struct agent_capture *self) {
@@ -193,6 +194,10 @@ static bool run_capture(void *context, struct error *error) {
         recorder_options(self->recorder)->sampler == SAMPLER_TIMER
             ? ""
             : ", because perf events are denied here");
+    recorder_add_finding(self->recorder, "heap-attached", SEVERITY_NOTE,
+                         !recorder_options(self->recorder)->command.count,
+                         "Memory that was allocated before the attach is unseen. To see all of it, "
+                         "launch the program with: stacktop --heap -- COMMAND");
     follow_agents(self);
     accept_agents(self);
     link_stop_listening(&self->listener);

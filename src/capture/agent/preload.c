@@ -106,7 +106,7 @@ static bool suggest_relaunch(const struct recorder *recorder, pid_t pid, struct 
 }
 
 bool preload_into_running(struct recorder *recorder, const struct agent_settings *settings,
-                          struct error *error) {
+                          findings *failures, struct error *error) {
     if (recorder_options(recorder)->command.count)
         return true;
     char *library = find_library(error);
@@ -115,23 +115,13 @@ bool preload_into_running(struct recorder *recorder, const struct agent_settings
     char *text = format_settings(settings);
     size_t count, attached_count = 0;
     const pid_t *pids = recorder_target_pids(recorder, &count);
-    findings failures = {0};
     for (size_t i = 0; i < count; i++) {
         if (attach_load_agent(pids[i], library, text, error) ||
             suggest_relaunch(recorder, pids[i], error))
             attached_count++;
         else
-            health_add(&failures, "heap-rejected", SEVERITY_LOSS, 1, "%s", error->message);
+            health_add(failures, "heap-rejected", SEVERITY_LOSS, 1, "%s", error->message);
     }
-    if (attached_count) {
-        vector_each (failure, &failures)
-            recorder_add_finding(recorder, failure->id, failure->severity, failure->count, "%s",
-                                 failure->message);
-        recorder_add_finding(recorder, "heap-attached", SEVERITY_NOTE, (int64_t)attached_count,
-                             "Memory that was allocated before the attach is unseen. To see all of "
-                             "it, launch the program with: stacktop --heap -- COMMAND");
-    }
-    health_free(&failures);
     free(text);
     free(library);
     return attached_count > 0;
