@@ -12,7 +12,6 @@
 
 #include "agent/channel.h"
 #include "agent/exec.h"
-#include "agent/extras.h"
 #include "agent/heap.h"
 #include "agent/linking.h"
 #include "agent/sampler.h"
@@ -105,7 +104,7 @@ __attribute__((constructor)) static void load(void) {
     pthread_atfork(NULL, NULL, follow_fork);
     if (agent_is_recording()) {
         if (agent_settings.interval_bytes)
-            extras_redirect();
+            heap_redirect();
         timer_start();
     }
     exec_remember_environment();
@@ -122,7 +121,6 @@ enum agent_attach_result stacktop_agent_attach(const char *settings) {
     if (!start(settings))
         return AGENT_CANNOT_CONNECT;
     heap_redirect();
-    extras_redirect();
     return AGENT_ATTACHED;
 }
 

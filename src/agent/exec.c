@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,11 +15,12 @@
 
 #define SETTINGS_PREFIX AGENT_VARIABLE "="
 #define PRELOAD_PREFIX "LD_PRELOAD="
-/* Ends the settings when both variables are the agent's own addition. */
+/* Ends the settings when they are the agent's own addition. */
 #define ADDED_MARK "added"
 
 enum {
-    MOST_VARIABLES = 2048 /* the longer list is made on the stack, for the sake of vfork */
+    MOST_STACK_BYTES = 16384, /* a new environment is made on the stack, for the sake of vfork */
+    NEW_ENTRIES = 3,          /* two variables and the NULL */
 };
 
 static struct {
@@ -33,7 +35,7 @@ static const struct hook hooks[] = {
     {"execve", execve, &next.execve},
 };
 
-static char added_settings[256], added_preload[1024];
+static char added_settings[256], own_preload[1024];
 
 void exec_resolve(void) {
     if (!next.execve)
@@ -59,57 +61,92 @@ static void remove_variable(const char *prefix) {
         entry[0] = entry[1];
 }
 
+static void hide_additions(void) {
+    remove_variable(SETTINGS_PREFIX);
+    char *const *preload = find_variable(environ, own_preload);
+    if (!preload)
+        return;
+    const char *others = *preload + strlen(own_preload);
+    if (*others == ':')
+        memmove(*preload + strlen(PRELOAD_PREFIX), others + 1, strlen(others));
+    else
+        remove_variable(PRELOAD_PREFIX);
+}
+
 void exec_remember_environment(void) {
     const char *settings = exec_find_settings();
     Dl_info self;
-    if (!settings || !dladdr(__ehdr_start, &self) || strpbrk(self.dli_fname, " :"))
+    if (!settings || !dladdr(__ehdr_start, &self) || strpbrk(self.dli_fname, " :") ||
+        sizeof SETTINGS_PREFIX ADDED_MARK + strlen(settings) > sizeof added_settings ||
+        sizeof PRELOAD_PREFIX + strlen(self.dli_fname) > sizeof own_preload)
         return;
     bool was_added = strstr(settings, ADDED_MARK) != NULL;
-    if (sizeof SETTINGS_PREFIX ADDED_MARK + strlen(settings) <= sizeof added_settings &&
-        sizeof PRELOAD_PREFIX + strlen(self.dli_fname) <= sizeof added_preload) {
-        stpcpy(stpcpy(stpcpy(added_settings, SETTINGS_PREFIX), settings),
-               was_added ? "" : ADDED_MARK);
-        stpcpy(stpcpy(added_preload, PRELOAD_PREFIX), self.dli_fname);
-    }
-    if (was_added) {
-        remove_variable(SETTINGS_PREFIX);
-        remove_variable(PRELOAD_PREFIX);
-    }
+    stpcpy(stpcpy(stpcpy(added_settings, SETTINGS_PREFIX), settings), was_added ? "" : ADDED_MARK);
+    stpcpy(stpcpy(own_preload, PRELOAD_PREFIX), self.dli_fname);
+    if (was_added)
+        hide_additions();
 }
 
-/* Tells the recorder, which knows what kinds of program the agent cannot enter. Returns how many
- * entries a list with the agent added needs, or 0 when this one will do. */
-static size_t prepare(const char *program, char *const *environment) {
+/* What an environment lacks. */
+struct additions {
+    bool needs_library, needs_settings;
+    char *const *preload; /* its own LD_PRELOAD, if it has one */
+    size_t count;
+    size_t bytes; /* of room for the new list and its LD_PRELOAD; 0 when it will do as it is */
+};
+
+static struct additions plan_additions(char *const *environment) {
+    struct additions plan = {.preload = find_variable(environment, PRELOAD_PREFIX)};
+    plan.needs_library = !plan.preload || !strstr(*plan.preload, AGENT_LIBRARY);
+    plan.needs_settings = !find_variable(environment, SETTINGS_PREFIX);
+    /* After a chroot, naming the library would only make the loader complain. */
+    if (!*own_preload || !(plan.needs_library || plan.needs_settings) ||
+        syscall(SYS_faccessat, AT_FDCWD, own_preload + strlen(PRELOAD_PREFIX), R_OK) != 0)
+        return plan;
+    while (environment && environment[plan.count])
+        plan.count++;
+    size_t bytes = (plan.count + NEW_ENTRIES) * sizeof(char *) + strlen(own_preload) + 1 +
+                   (plan.preload ? strlen(*plan.preload) : 0);
+    plan.bytes = bytes <= MOST_STACK_BYTES ? bytes : 0;
+    return plan;
+}
+
+/* Also tells the recorder, which knows what kinds of program the agent cannot enter. */
+static struct additions prepare(const char *program, char *const *environment) {
     exec_resolve();
     if (!channel_is_open())
-        return 0;
+        return (struct additions){0};
     int saved_errno = errno;
     channel_send_text(RECORD_EXEC, program, true);
-    const char *library = added_preload + strlen(PRELOAD_PREFIX);
-    bool adds = *library && !find_variable(environment, PRELOAD_PREFIX) &&
-                !find_variable(environment, SETTINGS_PREFIX) &&
-                syscall(SYS_faccessat, AT_FDCWD, library, R_OK) == 0;
+    struct additions plan = plan_additions(environment);
     errno = saved_errno;
-    size_t count = 0;
-    while (adds && environment && environment[count])
-        count++;
-    return adds && count <= MOST_VARIABLES ? count + 3 : 0;
+    return plan;
 }
 
-static char *const *add_agent(char *const *environment, char **list, size_t length) {
-    if (!length)
+static char *const *add_agent(char *const *environment, const struct additions *plan, char **list) {
+    if (!plan->bytes)
         return environment;
-    for (size_t i = 0; i < length - 3; i++)
-        list[i] = environment[i];
-    memcpy(list + length - 3, (char *[]){added_preload, added_settings, NULL}, 3 * sizeof *list);
+    size_t count = 0;
+    for (; count < plan->count; count++)
+        list[count] = environment[count];
+    if (plan->needs_library && plan->preload) {
+        char *joined = (char *)(list + plan->count + NEW_ENTRIES);
+        stpcpy(stpcpy(stpcpy(joined, own_preload), ":"), *plan->preload + strlen(PRELOAD_PREFIX));
+        list[plan->preload - environment] = joined;
+    } else if (plan->needs_library) {
+        list[count++] = own_preload;
+    }
+    if (plan->needs_settings)
+        list[count++] = added_settings;
+    list[count] = NULL;
     return list;
 }
 
 static int execute(__typeof__(execve) *const *function, const char *program, char *const *arguments,
                    char *const *environment) {
-    size_t length = prepare(program, environment);
-    char **list = alloca((length + 1) * sizeof *list);
-    return (*function)(program, arguments, add_agent(environment, list, length));
+    struct additions plan = prepare(program, environment);
+    char **list = alloca(plan.bytes + 1);
+    return (*function)(program, arguments, add_agent(environment, &plan, list));
 }
 
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -128,13 +165,40 @@ EXPORTED int execvp(const char *file, char *const arguments[]) {
     return execute(&next.execvpe, file, arguments, environ);
 }
 
+static int execute_list(__typeof__(execve) *const *function, const char *program, const char *first,
+                        va_list rest, bool has_environment) {
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 1;
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **arguments = alloca(count * sizeof *arguments);
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = i ? va_arg(rest, char *) : (char *)first;
+    return execute(function, program, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define DEFINE_LIST_FORM(name, function, has_environment)                                          \
+    EXPORTED int name(const char *program, const char *first, ...) {                               \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = execute_list(&next.function, program, first, rest, has_environment);          \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_LIST_FORM(execl, execve, false)
+DEFINE_LIST_FORM(execle, execve, true)
+DEFINE_LIST_FORM(execlp, execvpe, false)
+
 static int spawn(__typeof__(posix_spawn) *const *function, pid_t *pid, const char *program,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const *arguments, char *const *environment) {
-    size_t length = prepare(program, environment);
-    char **list = alloca((length + 1) * sizeof *list);
+    struct additions plan = prepare(program, environment);
+    char **list = alloca(plan.bytes + 1);
     return (*function)(pid, program, actions, attributes, arguments,
-                       add_agent(environment, list, length));
+                       add_agent(environment, &plan, list));
 }
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "agent/code.h"
+#include "agent/extras.h"
 #include "agent/linking.h"
 #include "agent/sampler.h"
 
@@ -43,10 +44,10 @@ void heap_resolve(void) {
 }
 
 void heap_redirect(void) {
-    if (linking_is_preloaded())
-        return;
     for (size_t i = 0; i < LENGTH_OF(hooks); i++)
-        linking_redirect(&hooks[i]);
+        if (!linking_is_in_front(hooks[i].name))
+            linking_redirect(&hooks[i]);
+    extras_redirect();
 }
 
 void *heap_allocate_unseen(size_t size) {

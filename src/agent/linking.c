@@ -132,9 +132,8 @@ void linking_resolve(const struct hook *hooks, size_t count) {
     }
 }
 
-/* Only preloading puts the agent before the C library. */
-bool linking_is_preloaded(void) {
-    return search_for("gnu_get_libc_version").is_after_agent;
+bool linking_is_in_front(const char *name) {
+    return search_for(name).is_after_agent;
 }
 
 bool linking_program_defines(const char *name) {

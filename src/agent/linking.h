@@ -15,7 +15,8 @@ struct hook {
 
 /* Sets each hook's `next` to the function that the agent hides; NULL when there is none. */
 void linking_resolve(const struct hook *hooks, size_t count);
-bool linking_is_preloaded(void);
+/* Whether the loader finds the agent's function of this name before the original. */
+bool linking_is_in_front(const char *name);
 bool linking_program_defines(const char *name);
 /* Whether one object has both of these originals. */
 bool linking_are_neighbours(const char *name, const char *other);

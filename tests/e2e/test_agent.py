@@ -74,13 +74,17 @@ class Heap(AgentCase):
 
     def test_a_child_with_an_empty_environment_is_profiled_and_sees_it_empty(self):
         self.check_forms("env", "-i", [])
-        self.assertEqual(self.record("--heap", "--", "env", "-i", "A=1", "env").stdout, "A=1\n")
+        for variable in ("A=1", "LD_PRELOAD=libm.so.6"):
+            done = self.record("--heap", "--", "env", "-i", variable, "env")
+            self.assertEqual(done.stdout, variable + "\n")
 
     def test_in_front_of_jemalloc(self):
         found = subprocess.run([self.need("gcc"), "-print-file-name=libjemalloc.so.2"],
                                capture_output=True, text=True).stdout.strip()
         if not os.path.isabs(found):
             self.skipTest("jemalloc is not installed")
+        self.check_forms("env", f"LD_PRELOAD={found}", [])
+        self.check_forms("sh", "-c", f'LD_PRELOAD={found}:$LD_PRELOAD exec "$0"', [])
         self.env["LD_PRELOAD"] = found
         self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         self.check_forms([])
