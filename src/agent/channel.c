@@ -13,6 +13,8 @@
 enum {
     NAP_NS = 250 * 1000,
     NAPS_PER_MS = 4,
+    /* Writers that can wait leave this much to signal handlers, which cannot. */
+    SPARE_WORDS = AGENT_RING_WORDS / 16,
     NAPS_PER_PROBE = 50 * NAPS_PER_MS,
     /* Every new process waits this long for a recorder with a full backlog, so it is short. */
     NAPS_TO_CONNECT = 100 * NAPS_PER_MS,
@@ -182,7 +184,7 @@ bool channel_begin(struct record *record, enum agent_record kind, size_t words, 
     for (;;) {
         uint64_t consumed = ring->consumed;
         start = ring->reserved;
-        if (start + length - consumed <= AGENT_RING_WORDS) {
+        if (start + length - consumed <= AGENT_RING_WORDS - (may_wait ? SPARE_WORDS : 0)) {
             if (atomic_compare_exchange_weak(&ring->reserved, &start, start + length))
                 break;
         } else if (ring->consumed == consumed && !(may_wait && wait_for_progress(ring, consumed))) {

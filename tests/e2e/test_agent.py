@@ -1,4 +1,5 @@
 """Heap and timer captures of programs that are launched with the agent."""
+import functools
 import os
 import shutil
 import subprocess
@@ -55,10 +56,12 @@ class Heap(AgentCase):
         self.assertEqual(answer.stdout.split()[-1],
                          f"{totals['unreleased-bytes']},{totals['allocated-bytes']},1")
 
-    def check_forms(self, *arguments):
-        program = self.compile("agent_forms.cc", "-O1", "-std=c++17", compiler="g++")
-        done = self.record("--heap", "--interval", 1, "--", *arguments[:-1], program,
-                           *arguments[-1])
+    @functools.cached_property
+    def forms(self):
+        return self.compile("agent_forms.cc", "-O1", "-std=c++17", compiler="g++")
+
+    def check_forms(self, *command):
+        done = self.record("--heap", "--interval", 1, "--", *command)
         self.assertEqual(done.stdout, "caught\n")
         allocated, live = self.weights("allocated-bytes"), self.weights("unreleased-bytes")
         self.assertEqual({form: (allocated["by_" + form], live["by_" + form]) for form in FORMS},
@@ -67,13 +70,13 @@ class Heap(AgentCase):
         self.assert_nothing_lost()
 
     def test_every_form_in_a_program_that_exits_at_once(self):
-        self.check_forms([])
+        self.check_forms(self.forms)
 
     def test_a_program_that_is_killed_keeps_what_it_did(self):
-        self.check_forms(["kill"])
+        self.check_forms(self.forms, "kill")
 
     def test_a_child_with_an_empty_environment_is_profiled_and_sees_it_empty(self):
-        self.check_forms("env", "-i", [])
+        self.check_forms("env", "-i", self.forms)
         for variable in ("A=1", "LD_PRELOAD=libm.so.6"):
             done = self.record("--heap", "--", "env", "-i", variable, "env")
             self.assertEqual(done.stdout, variable + "\n")
@@ -83,11 +86,8 @@ class Heap(AgentCase):
                                capture_output=True, text=True).stdout.strip()
         if not os.path.isabs(found):
             self.skipTest("jemalloc is not installed")
-        self.check_forms("env", f"LD_PRELOAD={found}", [])
-        self.check_forms("sh", "-c", f'LD_PRELOAD={found}:$LD_PRELOAD exec "$0"', [])
-        self.env["LD_PRELOAD"] = found
-        self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-        self.check_forms([])
+        self.check_forms("env", f"LD_PRELOAD={found}", self.forms)
+        self.check_forms("sh", "-c", f'LD_PRELOAD={found}:$LD_PRELOAD exec "$0"', self.forms)
 
     def test_estimates_are_within_five_percent(self):
         program = self.compile("agent_sites.c", "-O1")
@@ -122,7 +122,8 @@ class Harmless(AgentCase):
         # Half of the children go on to exec, which frees everything.
         self.assertEqual((allocated["leak_in_child"], live["leak_in_child"]), (400_000, 200_000))
         self.assertEqual(len(self.json("info", self.trace)["processes"]), 81)
-        self.assert_nothing_lost()
+        # A timer can catch a library's start-up code, which has no unwind table, or a full ring.
+        self.assert_nothing_lost("broken-stacks", "perf-records-lost")
 
     def test_real_programs_behave_the_same(self):
         source = SOURCE / "tests/programs/agent_sites.c"

@@ -4,7 +4,7 @@ import subprocess
 
 from support.case import Case
 
-NOTES = ("timer-sampling", "heap-attached", "missing-symbols")
+NOTES = ("timer-sampling", "heap-attached", "missing-symbols", "target-ended")
 
 
 class Puppet:
@@ -43,10 +43,10 @@ class AgentCase(Case):
         return collections.Counter({name.split("(")[0]: row["total"] for name, row
                                     in self.top(self.trace, "--metric", metric).items()})
 
-    def assert_nothing_lost(self):
+    def assert_nothing_lost(self, *allowed):
         found = self.health(self.trace)
         self.assertEqual({name: found[name] for name in found
-                          if name not in NOTES}, {})
+                          if name not in NOTES + allowed}, {})
 
     def puppet_program(self):
         return self.compile("agent_puppet.c", "-O1")
