@@ -12,6 +12,7 @@ enum {
     /* libiberty keeps about 70 bytes on the stack for each byte of a name. */
     LONGEST_MANGLED = 8192,
     LONGEST_DEMANGLED = 65536,
+    FILE_HASH_DIGITS = 32,
     LONGEST_HARMLESS = 128, /* too short to describe a huge type */
     /* Beyond this libiberty refuses a C++ name, unless its limit on recursion is lifted. */
     LONGEST_BY_DEFAULT = DEMANGLE_RECURSION_LIMIT / 2,
@@ -84,6 +85,13 @@ static bool demangle_into(const char *name, struct output *output) {
             attempt(cplus_demangle_v3_callback, name, options, output));
 }
 
+/* LLVM's control-flow integrity tells local functions apart by "$" and a hash of their file. */
+static void cut_file_hash(char *name) {
+    char *mark = strrchr(name, '$');
+    if (mark && strspn(mark + 1, "0123456789abcdef") == FILE_HASH_DIGITS)
+        *mark = '\0';
+}
+
 static char *demangle_symbol(const char *name) {
     if (text_starts_with(name, "__Z") || text_starts_with(name, "__R"))
         name++;
@@ -93,6 +101,7 @@ static char *demangle_symbol(const char *name) {
     if (length > LONGEST_MANGLED)
         return NULL;
     char *bare = memory_text_sized(name, length);
+    cut_file_hash(bare);
     struct output output = {0};
     bool done = demangle_into(bare, &output);
     free(bare);

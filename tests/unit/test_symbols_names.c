@@ -16,6 +16,7 @@ UNIT_TEST(symbols_demangle_each_language) {
         {"_RNvCs7FGx3kq2_7mycrate3foo", "mycrate::foo"},
         {"_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f"},
         {"__dl__ZN6soinfo4linkEv", "[linker]soinfo::link()"},
+        {"_ZL4workv$0123456789abcdef0123456789abcdef", "work()"},
         {"main"},
         {"_Z"},
         {"_Run"},
