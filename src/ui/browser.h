@@ -79,7 +79,7 @@ struct browser {
     vector_text added_symbol_paths;
     char message[sizeof(struct error)];
     enum role message_role;
-    bool is_ending;
+    bool is_on_screen, is_ending;
     enum ui_outcome outcome;
 };
 

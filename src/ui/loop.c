@@ -74,7 +74,8 @@ static void update(struct browser *browser) {
 
 static void draw(struct browser *browser) {
     struct box screen;
-    if (!terminal_begin(browser->ui->terminal, &screen))
+    browser->is_on_screen = terminal_begin(browser->ui->terminal, &screen);
+    if (!browser->is_on_screen)
         return;
     const struct view *view = tabs[browser->tab].view;
     struct box footer = box_take_bottom(&screen, 1), body = screen;
@@ -131,18 +132,19 @@ static void handle(struct browser *browser, struct event event) {
     if (event.kind == EVENT_NONE)
         return;
     *browser->message = '\0';
-    if (event.kind == EVENT_QUIT) {
+    if (event.kind == EVENT_QUIT || (!browser->is_on_screen && event.key == 'q')) {
         /* Whatever a second one finds still running is given up. */
         browser->requests.has_task &= !browser->is_ending;
         browser_end(browser, UI_QUIT);
-    } else if (browser->dialog) {
-        browser->dialog->handle(browser->dialog, browser, event);
+    } else if (!browser->is_on_screen) {
+ return; /* nothing was laid out for a key to act on */
+} else if (browser->dialog) { browser->dialog->handle(browser->dialog, browser, event);
     } else if (event.kind == EVENT_KEY) {
         press(browser, event.key);
     } else if (event.kind == EVENT_CLICK) {
         click(browser, event.x, event.y);
     } else {
-        for (int step = 0; step < WHEEL_STEPS; step++) {
+        for (int step = 0; step < WHEEL_STEPS && browser->is_on_screen; step++) {
             move(browser, keys_movement(event.key));
             draw(browser);
         }

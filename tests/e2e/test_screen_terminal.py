@@ -49,7 +49,7 @@ class Terminal(Case):
     def test_resizing_and_a_tiny_window(self):
         screen = Screen(self, "a.folded", size=(30, 8))
         screen.wait("Window too small")
-        screen.press("j", "2", "Enter", "1").resize(120, 40).wait(re.compile(r"▏main {100,}100"))
+        screen.resize(120, 40).wait(re.compile(r"▏main {100,}100"))
         screen.resize(40, 10)
         for key, wanted in ("2", "Total"), ("3", "Self"), ("4", "Called by"), ("8", "Findings"), ("?", "Keys"):
             screen.press(key).wait(wanted)

@@ -35,18 +35,18 @@ class Stacks(Case):
 |draw                     40.0% |upload   20.0% |think    20.0% |copy
                                 |copy     20.0% |think    20.0%
  all
- total 100 100.0%   self 0 0.0%
+ total 100 (100.0%)   self 0 (0.0%)
  Enter zoom  i invert  / search  m metric  \\ filter  F fold      ? help  q quit""".splitlines())
 
     def test_moving_and_zooming(self):
         screen = self.open()
-        screen.press("j", "j", "j").wait(selected("render"), "total 60 60.0%")
+        screen.press("j", "j", "j").wait(selected("render"), "total 60 (60.0%)")
         screen.press("l").wait(selected("update"))
         screen.press("k", "k", "j", "j").wait(selected("update"))
         screen.press("Enter").wait("think", "Esc out", without=["render", "load"])
         screen.press("BSpace").wait("render", without="▏load")
         screen.press("Escape").wait("▏load")
-        screen.press("G").wait(selected("think"), "self 20 20.0%")
+        screen.press("G").wait(selected("think"), "self 20 (20.0%)")
         screen.press("g").wait(selected("all"))
         screen.press("q").wait_exit()
 

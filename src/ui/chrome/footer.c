@@ -5,11 +5,11 @@
 #include "ui/chrome/chrome.h"
 #include "ui/dialog.h"
 
-static void put_figure(struct canvas *canvas, struct box *line, const char *label, enum role role,
+static void put_figure(struct canvas *canvas, struct box *line, const char *label,
                        const char *value, const char *share) {
     canvas_format(canvas, line, style_on(ROLE_FAINT, ROLE_BAR), "%s ", label);
-    canvas_put(canvas, line, style_on(role, ROLE_BAR), value);
-    canvas_format(canvas, line, ROLE_BAR, "%s%s   ", *share ? " " : "", share);
+    canvas_put(canvas, line, style_on(ROLE_STRONG, ROLE_BAR), value);
+    canvas_format(canvas, line, ROLE_BAR, *share ? " (%s)   " : "%s   ", share);
 }
 
 static void draw_weights(struct browser *browser, struct box *line) {
@@ -17,21 +17,21 @@ static void draw_weights(struct browser *browser, struct box *line) {
     const struct flat_row *weights = &browser->subject.weights;
     struct canvas *canvas = browser->canvas;
     if (tree_is_difference(tree)) {
-        put_figure(canvas, line, "before", ROLE_STRONG,
+        put_figure(canvas, line, "before",
                    units_format(weights->before.total, tree->unit).text, "");
-        put_figure(canvas, line, "after", ROLE_STRONG,
+        put_figure(canvas, line, "after",
                    units_format(weights->total, tree->unit).text, "");
         int64_t change = wrapping_subtract(weights->total, weights->before.total);
-        put_figure(canvas, line, "change", ROLE_STRONG,
+        put_figure(canvas, line, "change",
                    units_format_change(change, tree->unit).text, "");
         return;
     }
     struct quantity (*format)(int64_t, const char *) =
         browser_is_signed(browser) ? units_format_change : units_format;
     int64_t whole = tree->nodes.items[0].size;
-    put_figure(canvas, line, "total", ROLE_STRONG, format(weights->total, tree->unit).text,
+    put_figure(canvas, line, "total", format(weights->total, tree->unit).text,
                units_format_share(weights->total, whole).text);
-    put_figure(canvas, line, "self", ROLE_STRONG, format(weights->self, tree->unit).text,
+    put_figure(canvas, line, "self", format(weights->self, tree->unit).text,
                units_format_share(weights->self, whole).text);
 }
 

@@ -95,8 +95,10 @@ static void draw(void *state, struct canvas *canvas, struct box box) {
     update(view);
     struct function_grid table;
     function_grid_begin(&table, browser, &box, LEAD_TOTAL, "Function");
-    /* The function stays on the same row as the walk goes on. */
-    draw_part(view, &table, box_take_top(&box, (box.height - 2) * 2 / 5 + 1), CALLERS);
+    /* Each side gets half of the rows, and whatever the other does not need. */
+    size_t rows = (size_t)MAX(box.height - 4, 2), callees = MAX(view->neighbours.callees.count, 1);
+    size_t callers = MIN(MAX(view->neighbours.callers.count, 1), rows - MIN(callees, rows / 2));
+    draw_part(view, &table, box_take_top(&box, (int)callers + 1), CALLERS);
     draw_part(view, &table, box_take_top(&box, 2), MIDDLE);
     draw_part(view, &table, box, CALLEES);
     const struct flat_row *row = cursor_row(view);
