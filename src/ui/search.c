@@ -129,12 +129,16 @@ static void clear(void *target, int which) {
     search_clear(target);
 }
 
+static bool can_search(const void *target) {
+    return tabs[((const struct browser *)target)->tab].view->find;
+}
+
 static bool is_searching(const void *target) {
     return ((const struct browser *)target)->search.pattern;
 }
 
 static const struct action rows[] = {
-    {"/", "search by a PCRE2 pattern; capitals make case matter", "search", ask},
+    {"/", "search by a PCRE2 pattern; capitals make case matter", "search", ask, can_search},
     {"n N", "the next or previous match", "match", step, is_searching},
     {"#", "search for the selected function", NULL, seek_subject, browser_has_subject},
     {"Esc", "end the search", NULL, clear, is_searching},

@@ -81,7 +81,7 @@ class Stacks(Case):
 
     def test_top_and_callers_share_the_selection(self):
         screen = self.open()
-        screen.press("3").wait(line("40", "40.0%", "draw"), line("20", "20.0%", "20", "20.0%", "think"))
+        screen.press("3").wait(line("40", "40.0%", "draw"), line("20", "20.0%", " 20 ", "think"))
         screen.press("j", "Enter").wait(re.compile(r"Called by.*\n.*20.*upload.*\n.*10.*update"), selected("copy"))
         screen.press("k", "Enter").wait(re.compile(r"Calls.*\n.*think.*\n.*copy"), selected("update"))
         screen.press("h").wait(selected("run"))
@@ -162,7 +162,7 @@ class Captures(Case):
             "4": ["Called by", selected("leak_steadily()")],
             "S": ["heap_workload.cc", "Line"],
             "6": [line("rising", "leak_steadily")],
-            "8": ["Findings", "heap dumps", "allocated-bytes"],
+            "8": ["Findings", "warning", "allocated-bytes"],
             "0": ["heap_workload", "build id"],
             "?": ["Everywhere", "Esc close"],
         }
@@ -179,16 +179,17 @@ class Captures(Case):
         screen.press("t").wait("Processes and threads")
         screen.type("/(29)\n").wait("thread 29", "burn_thirty", "total 399 ", without="burn_sixty")
         screen.press("u").wait("total 999 ")
-        total = self.totals(KNOWN / "cpu.pftrace", "--from", "200ms", "--to", "1s")["samples"]
-        screen.type("r200ms..1s\n").wait(line("200", "ms to 1"), f"total {total} ")
+        total = self.totals(KNOWN / "cpu.pftrace", "--from", "1500ms", "--to", "2s")["samples"]
+        self.assertGreater(total, 0)
+        screen.type("r1.5s..2s\n").wait("1.50 s to 2.00 s", f"total {total} ")
         screen.press("=").wait("total 999 ")
         screen.press("v", "j", "j", "Enter").wait("by module", without="burn_sixty")
 
     def test_allocations_are_charged_to_the_caller_until_asked(self):
         screen = Screen(self, KNOWN / "two_processes.pftrace")
         screen.wait("▏main")
-        screen.press("3").wait(selected("leak_steadily()"))
-        screen.press("M").wait("allocator frames", selected("malloc"))
+        screen.press("3").wait(selected("leak_steadily()"), without="operator new")
+        screen.press("M").wait("allocator frames", line("133 KiB", "133 KiB", "operator new"))
         screen.press("m", "j", "j", "Enter").wait("allocated-bytes", without="unreleased")
 
     def test_dumps_marks_and_the_peak(self):

@@ -70,7 +70,11 @@ static void add_task(struct browser *browser, struct menu *menu, const struct ta
     int64_t number = is_thread ? task->tid : task->pid;
     if (number < 0 || number == INT64_MAX)
         return;
-    char *label = memory_format("%s%s (%" PRId64 ")", is_thread ? "  " : "", task->name, number);
+    char *label = memory_format("%s%s (%" PRId64 ")", is_thread ? "  " : "",
+                                *task->name ? task->name
+                                : is_thread ? "thread"
+                                            : "process",
+                                number);
     const vector_text *chosen = is_thread ? &browser->query.threads : &browser->query.processes;
     menu_add(menu,
              (struct menu_item){label, units_format(task->total, unit).text,

@@ -121,7 +121,8 @@ static void draw_origin(struct browser *browser, struct box line) {
     const struct task_total *first = summary->processes.items;
     canvas_put(canvas, &line, on_bar(leads_with_file ? ROLE_TEXT : ROLE_STRONG),
                text_base_name(first->name));
-    canvas_format(canvas, &line, on_bar(ROLE_FAINT), " (%lld)", (long long)first->pid);
+    canvas_format(canvas, &line, on_bar(ROLE_FAINT), *first->name ? " (%lld)" : "pid %lld",
+                  (long long)first->pid);
     if (processes > 1)
         canvas_format(canvas, &line, on_bar(ROLE_FAINT), " and %zu more", processes - 1);
 }

@@ -43,10 +43,10 @@ void function_grid_begin(struct function_grid *table, struct browser *browser, s
             [FIRST_SHARE] = {"%", 6, true},
             [BAR] = {"", box->width >= 150 ? 20 : 8, false, has_both ? 100 : 80},
             [SECOND] = {has_both ? second : NULL, amount, true, 60},
-            [THIRD] = {has_both ? "%" : NULL, 6, true, lead == LEAD_SELF ? 76 : 110},
+            [THIRD] = {has_both ? "%" : NULL, 6, true, lead == LEAD_SELF ? 90 : 110},
             [NAME] = {name_title},
-            [MODULE] = {browser->has_modules ? "Module" : NULL, MIN(box->width / 7, 28), false,
-                        lead == LEAD_TOTAL ? 100 : 76},
+            [MODULE] = {browser->has_modules ? "Module" : NULL, MIN(MAX(box->width / 7, 15), 28),
+                        false, lead == LEAD_TOTAL ? 100 : 76},
             [PLACE] = {browser->has_files ? "Source" : NULL, 28, false, 160},
         },
     };

@@ -67,6 +67,10 @@ static void add_contents(struct health *health, const struct summary *summary) {
         {"counter values", summary->counter_values},
         {"log lines", summary->log_lines},
     };
+    if (summary->metrics.count)
+        add_heading(health, "Metrics");
+    vector_each (metric, &summary->metrics)
+        add_pair(health, metric->name, units_format(metric->total, metric->unit).text);
     add_heading(health, "File");
     if (health->browser->source->before_path)
         add_pair(health, "before", health->browser->source->before_path);
@@ -80,10 +84,6 @@ static void add_contents(struct health *health, const struct summary *summary) {
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (counts[i].count)
             add_pair(health, counts[i].name, units_format(counts[i].count, "count").text);
-    if (summary->metrics.count)
-        add_heading(health, "Metrics");
-    vector_each (metric, &summary->metrics)
-        add_pair(health, metric->name, units_format(metric->total, metric->unit).text);
 }
 
 static void draw(void *state, struct canvas *canvas, struct box box) {
