@@ -6,7 +6,8 @@
 #include "readers/perfetto/problems.h"
 
 enum {
-    JANK_NONE = 1
+    JANK_NONE = 1,
+    REPEATED_FRAME = INT32_MAX, /* in place of a stream */
 };
 
 struct frame_start {
@@ -113,6 +114,18 @@ static void start_frame(struct android *android, int64_t time_ns, struct frame_s
     free(token);
 }
 
+/* Every layer that an app draws for one token has the same expectation, which is shown once. */
+static void start_expected_surface(struct android *android, int64_t time_ns,
+                                   struct frame_start start) {
+    uint32_t *is_known = map_insert(&android->expected_frames,
+                                    map_hash((uint64_t)start.token) + (uint32_t)start.pid);
+    if (*is_known)
+        map_put(&android->open_frames, (uint64_t)start.cookie, REPEATED_FRAME);
+    else
+        start_frame(android, time_ns, start);
+    *is_known = true;
+}
+
 static struct frame_start of_display(const char *track_name,
                                      const Trace__FrameTimeline__DisplayFrame *frame) {
     return (struct frame_start){track_name,         NULL,       frame->cookie,
@@ -129,6 +142,8 @@ static struct frame_start of_surface(const char *track_name,
 static void end_frame(struct android *android, int64_t time_ns, uint64_t cookie) {
     struct tracks *tracks = android->threads->tracks;
     uint32_t stream = map_remove(&android->open_frames, cookie);
+    if (stream == REPEATED_FRAME)
+        return;
     if (stream)
         tracks_add(tracks, tracks_stream(tracks, stream),
                    &(struct event){time_ns, .cookie = cookie, .kind = EVENT_END});
@@ -139,15 +154,16 @@ static void end_frame(struct android *android, int64_t time_ns, uint64_t cookie)
 void android_read_frame(struct android *android, int64_t time_ns,
                         const Trace__FrameTimeline *frame) {
     const char *expected = "Expected Timeline", *actual = "Actual Timeline";
-    /* SurfaceFlinger writes a time of 0 for a frame whose prediction had expired. */
-    if (time_ns <= 0)
+    /* SurfaceFlinger writes such times for a frame whose fence never signalled. */
+    if (time_ns <= 0 || time_ns == CLOCKS_LIMIT_NS)
         problems_add(android->threads->profile, PROBLEM_MALFORMED_EVENT, 1);
     else if (frame->expected_display_frame_start)
         start_frame(android, time_ns, of_display(expected, frame->expected_display_frame_start));
     else if (frame->actual_display_frame_start)
         start_frame(android, time_ns, of_display(actual, frame->actual_display_frame_start));
     else if (frame->expected_surface_frame_start)
-        start_frame(android, time_ns, of_surface(expected, frame->expected_surface_frame_start));
+        start_expected_surface(android, time_ns,
+                               of_surface(expected, frame->expected_surface_frame_start));
     else if (frame->actual_surface_frame_start)
         start_frame(android, time_ns, of_surface(actual, frame->actual_surface_frame_start));
     else if (frame->frame_end)
@@ -156,4 +172,5 @@ void android_read_frame(struct android *android, int64_t time_ns,
 
 void android_free(struct android *android) {
     map_free(&android->open_frames);
+    map_free(&android->expected_frames);
 }

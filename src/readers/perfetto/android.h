@@ -8,7 +8,8 @@ struct android {
     struct threads *threads;
     struct clocks *clocks;
     uint64_t unread_log_count;
-    struct map open_frames; /* by cookie, the id of its stream */
+    struct map expected_frames; /* by a hash of process and token */
+    struct map open_frames;     /* by cookie, the id of its stream */
 };
 
 void android_read_log(struct android *android, const Trace__AndroidLog *log);

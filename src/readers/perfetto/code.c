@@ -22,6 +22,8 @@ void code_free(struct code *code) {
     map_free(&code->place_indexes);
     vector_free(&code->next_at_place);
     vector_free(&code->locations);
+    vector_free(&code->stack);
+    map_free(&code->callsites_by_hash);
     map_free(&code->broken_callsites);
 }
 
@@ -127,6 +129,35 @@ struct location code_location(struct code *code, const Trace__Line *line) {
     return (struct location){profile_intern(code->profile, line->function_name),
                              profile_intern(code->profile, line->source_file_name),
                              line->line_number};
+}
+
+/* Perfetto's unwinder puts such a frame at the root of a stack that it could not finish. */
+static bool is_error_frame(const struct profile *profile, frame_id frame) {
+    return text_starts_with(profile_text(profile, profile->stacks.frames.items[frame].given.name),
+                            "ERROR ");
+}
+
+/* Walking down from the root misses the cache at each frame. Most of a stack is known already, so
+ * this looks up from the leaf for the longest known part, by its 64-bit hash and its last frame. */
+callsite_id code_end_stack(struct code *code) {
+    struct stacks *stacks = &code->profile->stacks;
+    const struct stack_prefix *stack = code->stack.items;
+    size_t depth = code->stack.count;
+    callsite_id callsite = 0;
+    for (; depth; depth--) {
+        callsite_id known = map_get(&code->callsites_by_hash, stack[depth - 1].hash);
+        if (known && stacks->callsites.items[known].frame == stack[depth - 1].frame) {
+            callsite = known;
+            break;
+        }
+    }
+    for (; depth < code->stack.count; depth++) {
+        callsite = stacks_callsite(stacks, callsite, stack[depth].frame);
+        map_put(&code->callsites_by_hash, stack[depth].hash, callsite);
+    }
+    if (callsite && is_error_frame(code->profile, stack[0].frame))
+        map_put(&code->broken_callsites, callsite, true);
+    return callsite;
 }
 
 callsite_id code_placeholder(struct code *code, const char *name) {

@@ -282,11 +282,10 @@ void cpu_samples_read_perf(struct cpu_samples *cpu, struct sequence *sequence, i
 }
 
 static callsite_id read_stack_in_place(struct code *code, const Trace__StackSample__Stack *stack) {
-    callsite_id callsite = 0;
+    code_begin_stack(code);
     for (size_t i = 0; i < stack->n_frames; i++)
-        callsite = stacks_callsite(&code->profile->stacks, callsite,
-                                   code_frame(code, 0, 0, code_location(code, stack->frames[i])));
-    return callsite;
+        code_push_frame(code, code_frame(code, 0, 0, code_location(code, stack->frames[i])));
+    return code_end_stack(code);
 }
 
 static int64_t cpu_of(const struct sequence *sequence, const Trace__StackSample *sample) {

@@ -25,6 +25,7 @@ struct totals {
 
 /* What the dumps so far have said of one call stack id. */
 struct account {
+    uint64_t callstack_id;
     struct totals totals;
     callsite_id callsite; /* 0 while the id is not in use */
     uint32_t last_dump;
@@ -39,6 +40,7 @@ struct heap {
     unsigned reported_flags;
     uint32_t dump_count;
     VECTOR(struct account) accounts;
+    size_t next_account;        /* after the one that was found last */
     struct map account_indexes; /* by call stack id; index + 1 */
 };
 
@@ -178,7 +180,7 @@ static void close_account(struct profile *profile, const struct heap *heap, int6
     add_change(profile, heap, time_ns, account,
                heap->is_peak ? (struct totals){0}
                              : (struct totals){last.bytes, last.count, last.bytes, last.count});
-    *account = (struct account){0};
+    *account = (struct account){account->callstack_id};
 }
 
 static bool has_shrunk(const struct totals *last, const struct totals *next) {
@@ -187,11 +189,16 @@ static bool has_shrunk(const struct totals *last, const struct totals *next) {
 }
 
 static struct account *find_account(struct heap *heap, uint64_t callstack_id) {
+    /* Dumps list their stacks in much the same order each time. */
+    if (heap->next_account < heap->accounts.count &&
+        heap->accounts.items[heap->next_account].callstack_id == callstack_id)
+        return &heap->accounts.items[heap->next_account++];
     uint32_t *index = map_insert(&heap->account_indexes, callstack_id);
     if (!*index) {
-        vector_push(&heap->accounts, (struct account){0});
+        vector_push(&heap->accounts, (struct account){callstack_id});
         *index = (uint32_t)heap->accounts.count;
     }
+    heap->next_account = *index;
     return &heap->accounts.items[*index - 1];
 }
 
@@ -232,16 +239,15 @@ static void close_absent(struct profile *profile, struct heap *heap, int64_t tim
     }
     if (open_count * 2 >= heap->accounts.count)
         return;
-    struct heap old = *heap;
-    heap->account_indexes = (struct map){0};
-    memset(&heap->accounts, 0, sizeof heap->accounts);
-    for (size_t i = 0; i < old.account_indexes.capacity; i++) {
-        struct map_slot slot = old.account_indexes.slots[i];
-        if (slot.value && old.accounts.items[slot.value - 1].callsite)
-            *find_account(heap, slot.key) = old.accounts.items[slot.value - 1];
+    map_clear(&heap->account_indexes);
+    size_t kept = 0;
+    vector_each (account, &heap->accounts) {
+        if (account->callsite) {
+            heap->accounts.items[kept++] = *account;
+            map_put(&heap->account_indexes, account->callstack_id, (uint32_t)kept);
+        }
     }
-    vector_free(&old.accounts);
-    map_free(&old.account_indexes);
+    heap->accounts.count = kept;
 }
 
 static void list_dump(struct profile *profile, const struct heap *heap, int64_t time_ns) {

@@ -17,7 +17,7 @@ static void clear_defaults(struct sequence_defaults *defaults) {
 void sequence_clear(struct sequence *sequence) {
     clear_defaults(&sequence->defaults);
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        map_free(&sequence->tables[i]);
+        interned_free(&sequence->tables[i]);
     stack_tables_free(&sequence->stacks);
     vector_free(&sequence->sample_counters);
     vector_free(&sequence->counter_sums);
@@ -78,7 +78,7 @@ void sequence_read_defaults(struct sequence *sequence, struct profile *profile,
 
 static void read_sample_contexts(struct sequence *sequence, struct profile *profile,
                                  const Trace__InternedData *data) {
-    struct map *tables = sequence->tables;
+    struct interned *tables = sequence->tables;
     for (size_t i = 0; i < data->n_stack_sample_tasks; i++)
         interned_put(&tables[TABLE_SAMPLE_THREADS], data->stack_sample_tasks[i]->iid,
                      sequence_sample_thread(profile, data->stack_sample_tasks[i]));
@@ -98,7 +98,7 @@ static void read_sample_contexts(struct sequence *sequence, struct profile *prof
 void sequence_read_interned(struct sequence *sequence, struct code *code,
                             const Trace__InternedData *data) {
     struct profile *profile = code->profile;
-    struct map *tables = sequence->tables;
+    struct interned *tables = sequence->tables;
     interned_put_strings(&tables[TABLE_CATEGORIES], profile, data->event_categories,
                          data->n_event_categories);
     interned_put_strings(&tables[TABLE_EVENT_NAMES], profile, data->event_names,

@@ -39,7 +39,7 @@ struct sequence {
 
     /* From here to `thread`, clearing starts afresh. */
     struct sequence_defaults defaults;
-    struct map tables[TABLE_COUNT];
+    struct interned tables[TABLE_COUNT];
     struct stack_tables stacks;
     VECTOR(struct sample_counter) sample_counters;
     VECTOR(double) counter_sums;

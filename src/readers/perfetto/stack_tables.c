@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
-#include "readers/perfetto/interned.h"
+#include "base/buffer.h"
 
 enum {
     LONGEST_BUILD_ID = 64,
@@ -64,29 +63,19 @@ static bool resolve_frame(const struct resolver *resolver, const void *message, 
     return true;
 }
 
-/* Perfetto's unwinder puts such a frame at the root of a stack that it could not finish. */
-static bool is_error_frame(const struct profile *profile, frame_id frame) {
-    return text_starts_with(profile_text(profile, profile->stacks.frames.items[frame].given.name),
-                            "ERROR ");
-}
-
 static bool resolve_callstack(const struct resolver *resolver, const void *message,
                               callsite_id *id) {
     const Trace__Callstack *callstack = message;
-    struct profile *profile = resolver->code->profile;
-    callsite_id callsite = 0;
-    frame_id root = 0;
+    struct code *code = resolver->code;
+    code_begin_stack(code);
     for (size_t i = 0; i < callstack->n_frame_ids; i++) {
         frame_id frame;
         if (!find(resolver, &resolver->tables->frames, callstack->frame_ids[i], resolve_frame,
                   &frame))
             return false;
-        root = i ? root : frame;
-        callsite = stacks_callsite(&profile->stacks, callsite, frame);
+        code_push_frame(code, frame);
     }
-    if (is_error_frame(profile, root))
-        map_put(&resolver->code->broken_callsites, callsite, true);
-    *id = callsite;
+    *id = code_end_stack(code);
     return true;
 }
 
@@ -104,7 +93,7 @@ static void *add(const struct resolver *resolver, struct stack_table *table, uin
     }
     struct stack_tables *tables = resolver->tables;
     void *copy = copy_bytes(tables, message, message->descriptor->sizeof_message);
-    map_remove(&table->resolved, iid);
+    interned_remove(&table->resolved, iid);
     interned_put(&table->waiting, iid, (uint32_t)tables->copies.count);
     vector_push(&tables->copies, copy);
     return copy;
@@ -167,18 +156,18 @@ bool stack_tables_find(struct stack_tables *tables, struct code *code, uint64_t 
     if (find(&resolver, &tables->callstacks, iid, resolve_callstack, callsite))
         return true;
     /* Otherwise each of its samples would walk the whole stack again. */
-    map_remove(&tables->callstacks.waiting, iid);
+    interned_remove(&tables->callstacks.waiting, iid);
     return false;
 }
 
 void stack_tables_free(struct stack_tables *tables) {
-    struct map *maps[] = {&tables->function_names,      &tables->build_ids,
-                          &tables->mapping_paths,       &tables->source_paths,
-                          &tables->mappings.resolved,   &tables->mappings.waiting,
-                          &tables->frames.resolved,     &tables->frames.waiting,
-                          &tables->callstacks.resolved, &tables->callstacks.waiting};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        map_free(maps[i]);
+    struct interned *all[] = {&tables->function_names,      &tables->build_ids,
+                              &tables->mapping_paths,       &tables->source_paths,
+                              &tables->mappings.resolved,   &tables->mappings.waiting,
+                              &tables->frames.resolved,     &tables->frames.waiting,
+                              &tables->callstacks.resolved, &tables->callstacks.waiting};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        interned_free(all[i]);
     vector_free(&tables->copies);
     arena_free(&tables->arena);
 }

@@ -3,16 +3,17 @@
 
 #include "base/arena.h"
 #include "readers/perfetto/code.h"
+#include "readers/perfetto/interned.h"
 
 /* An entry enters the model as it arrives. One that refers to something still to come waits as a
  * copy of its message, until it is used. */
 struct stack_table {
-    struct map resolved;
-    struct map waiting; /* the index in `copies` */
+    struct interned resolved;
+    struct interned waiting; /* the index in `copies` */
 };
 
 struct stack_tables {
-    struct map function_names, build_ids, mapping_paths, source_paths;
+    struct interned function_names, build_ids, mapping_paths, source_paths;
     struct stack_table mappings, frames, callstacks;
     VECTOR(const void *) copies;
     struct arena arena;

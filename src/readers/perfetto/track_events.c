@@ -260,12 +260,13 @@ static void add_value(const struct item *item, uint64_t uuid, double value) {
     struct sequence *sequence = item->sequence;
     value *= (double)descriptor->multiplier;
     if (descriptor->is_incremental) {
-        uint32_t *index = map_insert(&sequence->tables[TABLE_COUNTER_SUMS], uuid);
-        if (!*index) {
+        uint32_t index;
+        if (!interned_find(&sequence->tables[TABLE_COUNTER_SUMS], uuid, &index)) {
+            index = (uint32_t)sequence->counter_sums.count;
+            interned_put(&sequence->tables[TABLE_COUNTER_SUMS], uuid, index);
             vector_push(&sequence->counter_sums, 0);
-            *index = (uint32_t)sequence->counter_sums.count;
         }
-        value = sequence->counter_sums.items[*index - 1] += value;
+        value = sequence->counter_sums.items[index] += value;
     }
     tracks_add_value(item->reader->tracks, descriptors_values(descriptors, descriptor),
                      item->time_ns, value);

@@ -71,6 +71,10 @@ static const struct field_name packets[] = {
 };
 
 static const struct field_name kernel_events[] = {
+    {67, "cgroup_attach_task"},
+    {68, "cgroup_mkdir"},
+    {70, "cgroup_rmdir"},
+    {73, "cgroup_release"},
     {313, "rss_stat, for the memory of another process"},
     {12, "cpu_frequency_limits"},
     {14, "clock_enable"},
