@@ -16,7 +16,6 @@ enum {
 
 /* The one mapping of all kernel frames. Others have their module's id, plus 2. */
 #define KERNEL_MAPPING_IID 1
-#define KERNEL_PATH "kernel"
 
 #define NEW_MESSAGE(arena, type, ...)                                                              \
     ((type *)memcpy(arena_allocate(arena, sizeof(type)), &(type)__VA_ARGS__, sizeof(type)))
@@ -88,7 +87,7 @@ static uint64_t intern_mapping(struct perfetto_sequence *sequence, const struct 
     if (!is_first_use(sequence, KNOWN_MAPPING, iid))
         return iid;
     if (iid == KERNEL_MAPPING_IID)
-        return add_mapping(sequence, iid, KERNEL_PATH)->iid;
+        return add_mapping(sequence, iid, "kernel")->iid;
     const struct module *module = &profile->stacks.modules.items[frame->module];
     Trace__Mapping *mapping = add_mapping(sequence, iid, profile_text(profile, module->path));
     const char *build_id = build_id_to_write(profile, module);
@@ -108,18 +107,13 @@ static uint64_t intern_mapping(struct perfetto_sequence *sequence, const struct 
     return iid;
 }
 
-/* A trace gets shared, and where the kernel was loaded is a secret of the machine. So a kernel
- * frame goes by its id. */
-static uint64_t address_to_write(const struct stacks *stacks, const struct frame *frame) {
-    return is_in_kernel(stacks, frame) ? (uint64_t)(frame - stacks->frames.items) : frame->address;
-}
-
 static void add_frame(struct perfetto_sequence *sequence, const struct frame *frame,
                       const struct location *location) {
     Trace__Frame *entry = NEW_MESSAGE(&sequence->arena, Trace__Frame, TRACE__FRAME__INIT);
     SET_FIELD(entry, iid, ++sequence->frame_count);
     SET_FIELD(entry, mapping_id, intern_mapping(sequence, frame));
-    SET_FIELD(entry, rel_pc, address_to_write(&sequence->profile->stacks, frame));
+    /* A trace gets shared, and where the kernel was loaded is a secret of the machine. */
+    SET_FIELD(entry, rel_pc, entry->mapping_id == KERNEL_MAPPING_IID ? 0 : frame->address);
     if (location->name)
         SET_FIELD(entry, function_name_id, intern_text(sequence, KNOWN_NAME, location->name));
     if (location->file) {
@@ -132,10 +126,8 @@ static void add_frame(struct perfetto_sequence *sequence, const struct frame *fr
 /* Whether a packet can name this frame, and no other, by its module and address. */
 static bool takes_symbols(const struct stacks *stacks, const struct frame *frame) {
     const struct module *module = &stacks->modules.items[frame->module];
-    bool has_name = frame->given.name || frame->location_count;
-    if (module->addresses == ADDRESSES_NONE || is_in_kernel(stacks, frame))
-        return module->path && !has_name;
-    return module->path && !frame->given.file && !(frame->flags & FRAME_INLINED);
+    return module->addresses != ADDRESSES_NONE && module->path && !is_in_kernel(stacks, frame) &&
+           !frame->given.file && !(frame->flags & FRAME_INLINED);
 }
 
 static struct frame_iids intern_frame(struct perfetto_sequence *sequence, frame_id id) {
@@ -231,8 +223,7 @@ static Trace__ModuleSymbols__Address *describe_address(const struct profile *pro
                                                        struct arena *arena) {
     Trace__ModuleSymbols__Address *address =
         NEW_MESSAGE(arena, Trace__ModuleSymbols__Address, TRACE__MODULE_SYMBOLS__ADDRESS__INIT);
-    SET_FIELD(address, address,
-              address_to_write(&profile->stacks, &profile->stacks.frames.items[id]));
+    SET_FIELD(address, address, profile->stacks.frames.items[id].address);
     const struct location *locations = stacks_locations(&profile->stacks, id, &address->n_lines);
     address->lines = arena_allocate(arena, address->n_lines * sizeof *address->lines);
     for (size_t i = 0; i < address->n_lines; i++) {
@@ -259,9 +250,7 @@ static size_t write_module(const struct profile *profile, const frame_id *ids, s
          i++)
         vector_push(&addresses, describe_address(profile, ids[i], &arena));
     Trace__ModuleSymbols symbols = TRACE__MODULE_SYMBOLS__INIT;
-    const char *path = is_in_kernel(&profile->stacks, &frames[ids[0]])
-                           ? KERNEL_PATH
-                           : profile_text(profile, module->path);
+    const char *path = profile_text(profile, module->path);
     symbols.path = memory_format("/%s", path + (*path == '/'));
     SET_FIELD(&symbols, build_id, hex_bytes(&arena, build_id_to_write(profile, module)));
     HAND_OVER(symbols, address_symbols, addresses);

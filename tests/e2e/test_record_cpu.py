@@ -1,0 +1,167 @@
+"""What a local CPU capture holds."""
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from support.case import BUILD, SOURCE, STACKTOP
+from support.recording import FOR_EVER, RecordingCase
+
+
+def weight_of(folded, pattern):
+    return sum(weight for stack, weight in folded.items() if re.search(pattern, stack))
+
+
+class Samples(RecordingCase):
+    def test_a_known_split_is_measured_without_frame_pointers(self):
+        self.record("--", self.work, "split", 1200)
+        top, totals = self.top(self.trace), self.totals(self.trace)
+        for name, share in {"sixty": 60, "thirty": 30, "ten": 10}.items():
+            self.assertAlmostEqual(100 * top[name]["total"] / totals["samples"], share, delta=3)
+        self.assertGreaterEqual(top["main"]["total"], 0.99 * totals["samples"])
+        self.assertEqual(totals["cpu-clock"], totals["samples"] * 1_000_000)
+        self.assertLess(self.trace.stat().st_size, 84 * totals["samples"])
+        self.assert_trace_processor_agrees(self.trace)
+
+    def test_names_and_inlined_calls_are_in_the_file(self):
+        program = shutil.copy(self.work, self.folder / "short-lived")
+        self.record("--", program, "split", 100)
+        os.unlink(program)
+        self.assertTrue(weight_of(self.folded(self.trace), r"main;split;sixty;inlined_spin$"))
+        self.assertTrue(self.query(self.trace, """select 1 from stack_profile_symbol
+            where name = 'inlined_spin' and source_file like '%cpu_workload.c'"""))
+
+    def assert_family(self):
+        for thread in ("early", "late"):
+            folded = self.folded(self.trace, "--thread", thread)
+            self.assertGreater(weight_of(folded, r"in_thread;.*qsort.*;compare_slowly"), 50)
+        self.assertGreater(weight_of(self.folded(self.trace), r"main;.*in_child"), 50)
+        names = [process["name"] for process in self.json("info", self.trace)["processes"]]
+        self.assertEqual(names, ["work", "work"])
+
+    def test_threads_and_children_of_a_launched_program(self):
+        self.record("--", self.work, "family", 100)
+        self.assert_family()
+        self.assert_trace_processor_agrees(self.trace)
+
+    def test_threads_and_children_born_before_and_after_an_attach(self):
+        shell = self.start(["sh", "-c", f"{self.work} family 100; true"], stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE)
+        shell.stdout.readline()
+        recorder = self.start_recording("--pid", shell.pid)
+        shell.stdin.close()
+        self.assertEqual(recorder.wait(60), 0, self.said())
+        self.assertIn("in_child", self.top(self.trace))
+        self.assertIn("compare_slowly", self.top(self.trace, "--thread", "early"))
+        self.assertIn("compare_slowly", self.top(self.trace, "--thread", "late"))
+
+    def test_a_process_outlives_its_main_thread(self):
+        self.record("--", self.work, "linger", 400)
+        self.assertGreater(self.top(self.trace)["linger"]["total"], 300)
+
+    def test_every_process_with_a_name_is_recorded(self):
+        name = f"a-rather-long-name-{os.getpid()}"
+        program = shutil.copy(self.work, self.folder / name)
+        workers = [self.start_work(program), self.start_work(program)]
+        recorder = self.start_recording("--name", name)
+        self.wait_for_samples()
+        self.wait_until(lambda: len(self.json("info", self.trace)["processes"]) == 2, "both")
+        recorder.terminate()
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertEqual([worker.poll() for worker in workers], [None, None])
+        said = self.stacktop("record", "--name", name[:-1], status=1).stderr
+        self.assertIn(f"did you mean {name}?", said)
+
+    def test_stacks_are_whole_as_far_as_the_copy_reaches_and_cut_ones_are_counted(self):
+        self.record("--stack-size", "32k", "--", self.work, "deep", 100, 24)
+        self.assertGreater(weight_of(self.folded(self.trace), r"main(;descend){25}"), 50)
+        self.record("--overwrite", "--", self.work, "deep", 100, 200)
+        cut = weight_of(self.folded(self.trace), r"^descend;")
+        self.assertGreater(cut, 50)
+        self.assertGreaterEqual(self.health(self.trace)["broken-stacks"], cut)
+
+    def test_jit_code_is_named_from_its_perf_map(self):
+        done = self.record("--", self.work, "jit", 150)
+        os.unlink(done.stdout.strip())
+        self.assertGreater(self.top(self.trace)["Script.hot loop"]["self"], 75)
+
+    def test_a_program_in_another_mount_namespace(self):
+        (self.folder / "inside").mkdir()
+        shutil.copy(STACKTOP, self.folder / "inside/work")
+        script = (f"mount -t tmpfs none inside && cp {self.work} inside && "
+                  f"exec inside/work split {FOR_EVER}")
+        work = self.start([*self.need_namespace(), "sh", "-c", script], stdout=subprocess.PIPE)
+        work.stdout.readline()
+        recorder = self.start_recording("--pid", work.pid)
+        self.wait_for_samples()
+        work.kill()
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertTrue(weight_of(self.folded(self.trace), r"main;split;sixty;inlined_spin$"))
+
+    def test_kernel_frames_are_named_and_their_addresses_are_not_kept(self):
+        self.record("--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=50")
+        if os.geteuid() != 0 or "kernel-not-sampled" in self.health(self.trace):
+            self.skipTest("the kernel may not be sampled")
+        self.assertGreater(self.top(self.trace)["vfs_read"]["total"], 0)
+        self.assertEqual(self.query(self.trace, """
+            select distinct rel_pc from stack_profile_frame frame join stack_profile_mapping mapping
+            on frame.mapping = mapping.id where mapping.name = '/kernel'"""), [["0"]])
+
+    def test_an_ordinary_user_gets_a_profile(self):
+        if os.geteuid() != 0:
+            self.skipTest("the other tests already ran as one")
+        self.folder.chmod(0o777)
+        for program in (STACKTOP, self.work, *BUILD.glob("*.so")):
+            shutil.copy(program, self.folder)
+        done = subprocess.run(["./stacktop", "record", "-o", self.trace, "--", "./work", "split",
+                               "200"], cwd=self.folder, env=self.env, user=65534, group=65534,
+                              capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertTrue(weight_of(self.folded(self.trace), r"main;split;sixty"))
+
+    def test_frequency_event_and_frame_pointers_can_be_chosen(self):
+        self.record("--frequency", 4000, "--event", "task-clock", "--call-graph", "fp", "--",
+                    self.work, "split", 100)
+        totals = self.totals(self.trace)
+        self.assertEqual(totals["task-clock"], totals["samples"] * 250_000)
+        self.assertIn("sixty", self.top(self.trace))
+        self.record("--overwrite", "--event", "page-faults", "--", "sh", "-c", "ls / >/dev/null")
+        self.assertGreater(self.totals(self.trace)["page-faults"], 0)
+        self.assert_trace_processor_agrees(self.trace)
+
+    def test_what_a_stalled_recorder_loses_is_counted(self):
+        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
+            self.skipTest("this kernel does not tell its last losses")
+        work = self.start([self.work, "family", 150], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        work.stdout.readline()
+        recorder = self.start_recording("--pid", work.pid, "--frequency", 2000, "--stack-size", "64k")
+        recorder.send_signal(signal.SIGSTOP)
+        os.sched_setaffinity(work.pid, {min(os.sched_getaffinity(0))})
+        work.stdin.close()
+        work.wait(60)
+        recorder.send_signal(signal.SIGCONT)
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertGreater(self.health(self.trace)["perf-records-lost"], 100)
+        self.assertIn("perf-records-lost", self.said())
+
+    def test_stacks_that_never_repeat_are_compressed(self):
+        self.record("--frequency", 5000, "--", self.work, "maze", 400)
+        self.assertLess(self.trace.stat().st_size, 84 * self.totals(self.trace)["samples"])
+        self.assert_trace_processor_agrees(self.trace)
+
+    def test_an_idle_target_is_explained(self):
+        idle = self.start(["cat"], stdin=subprocess.PIPE)
+        stat = Path(f"/proc/{idle.pid}/stat")
+        self.wait_until(lambda: "(cat) S" in stat.read_text(), "cat to wait")
+        self.assertIn("idle", self.record("--pid", idle.pid, "--duration", "50ms").stderr)
+        self.assertIn("empty-capture", self.health(self.trace))
+
+    def test_the_run_script_prints_the_demos_flame_graph(self):
+        if not (SOURCE / ".git").exists():
+            self.skipTest("the scripts work in a checkout")
+        done = subprocess.run([SOURCE / "scripts/run"], env={**self.env, "BUILD": str(BUILD)},
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stdout, r"game_loop[^$]*render_frame")
