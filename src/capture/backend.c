@@ -13,7 +13,6 @@
 #include "export/perfetto_writer.h"
 #include "readers/perfetto/framing.h"
 
-#pragma weak agent_backend
 #pragma weak gprof_backend
 #pragma weak android_backend
 

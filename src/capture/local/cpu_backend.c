@@ -11,8 +11,8 @@ enum {
     /* Soon enough to open the files of a program that lives only briefly. */
     APPLY_EVERY_MS = 50,
     FLUSH_EVERY_MS = 100,
-    /* Some 30 MB. Past this, stacks are forgotten and written again when they come back. */
-    MOST_CALLSITES = 1 << 20,
+    /* Some 25 MB. Past this, stacks are forgotten, and written again when they come back. */
+    MOST_CALLSITES = 500 * 1000,
 };
 
 struct sampler {
@@ -79,6 +79,7 @@ static bool attach(void *self, struct error *error) {
     if (!live)
         return true;
     sampler->session = perf_session_create(live->profile, live->binaries, IMAGES_LIVE);
+    images_watch_files(perf_session_images(sampler->session), live_profile_offer_file, live);
     perf_session_add_event(sampler->session, &sampler->events.attr);
     vector_pid running = {0};
     bool is_attached =
@@ -125,6 +126,10 @@ static bool sample_until_stopped(struct sampler *sampler) {
         next_flush_ns = clock_now_ns() + (FLUSH_EVERY_MS - APPLY_EVERY_MS / 2) * NS_PER_MS;
         if (!live_profile_flush(sampler->live))
             return false;
+        if (sampler->live->profile->stacks.callsites.count > MOST_CALLSITES) {
+            images_forget_callsites(perf_session_images(sampler->session));
+            perfetto_writer_forget_callsites(sampler->live->writer);
+        }
     }
     return true;
 }
