@@ -174,13 +174,19 @@ STAGE void move_bodies(struct scene *scene, float time) {
     }
 }
 
-STAGE int compare_depth(const void *a, const void *b) {
-    float left = ((const struct point *)a)->z, right = ((const struct point *)b)->z;
-    return (left > right) - (left < right);
+STAGE void insert_with_gap(struct point *points, int gap) {
+    for (int next = gap; next < PARTICLE_COUNT; next++) {
+        struct point moved = points[next];
+        int place = next;
+        for (; place >= gap && points[place - gap].z > moved.z; place -= gap)
+            points[place] = points[place - gap];
+        points[place] = moved;
+    }
 }
 
 STAGE void sort_particles(struct scene *scene) {
-    qsort(scene->particles, PARTICLE_COUNT, sizeof *scene->particles, compare_depth);
+    for (int gap = PARTICLE_COUNT / 2; gap; gap /= 2)
+        insert_with_gap(scene->particles, gap);
 }
 
 STAGE void update_world(struct scene *scene, float time) {

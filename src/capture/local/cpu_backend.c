@@ -151,9 +151,10 @@ static bool run(void *self, struct error *error) {
     sampler->batch.records.size = 0;
     events_append_losses(&sampler->events, &sampler->batch.records);
     perf_session_queue(sampler->session, sampler->batch.records.bytes, sampler->batch.records.size);
+    perf_session_release(sampler->session, INT64_MAX);
+    bool has_samples = perf_session_samples(sampler->session, 0);
     perf_session_finish(sampler->session);
-    health_add(&sampler->live->profile->health, "empty-capture", SEVERITY_NOTE,
-               !perf_session_samples(sampler->session, 0),
+    health_add(&sampler->live->profile->health, "empty-capture", SEVERITY_NOTE, !has_samples,
                "There are no CPU samples: the target was idle, ended at once, or is a setuid "
                "program. Record while it is busy, or raise --frequency.");
     live_profile_finish(sampler->live);
