@@ -63,7 +63,7 @@ struct browser {
     struct tree *tree, *inverted;
     uint64_t tree_version; /* rises when the tree on show, or its order, changes */
     uint64_t tree_query_version;
- bool has_modules, has_files; /* whether any function has named one */
+    bool has_modules, has_files; /* whether any function has named one */
     struct request summary_request, graph_request, tree_request;
 
     struct subject subject;
@@ -72,7 +72,7 @@ struct browser {
 
     void *states[TAB_COUNT];
     size_t tab, previous_tab;
-    bool has_chosen_tab;
+    bool has_chosen_tab, has_heard_user;
     struct box tab_boxes[TAB_COUNT], graph_box;
     struct dialog *dialog;
     const struct exporter *exporter; /* while its file is being named */

@@ -33,6 +33,9 @@ static void take_tree(struct browser *browser) {
     selection_note_tree(browser, browser->tree_query_version != browser->query_version);
     browser->tree_query_version = browser->query_version;
     search_note_tree(browser);
+    /* A difference opens on its greatest change, which may lie far below the first screenful. */
+    if (browser->tree && tree_is_difference(browser->tree) && !browser->has_heard_user)
+        selection_set_first_row(browser);
     for (size_t i = 0; browser->tree && i < browser->tree->functions.count; i++) {
         browser->has_modules |= *browser->tree->functions.items[i].module != '\0';
         browser->has_files |= *browser->tree->functions.items[i].file != '\0';
@@ -132,13 +135,15 @@ static void handle(struct browser *browser, struct event event) {
     if (event.kind == EVENT_NONE)
         return;
     *browser->message = '\0';
+    browser->has_heard_user = true;
     if (event.kind == EVENT_QUIT || (!browser->is_on_screen && event.key == 'q')) {
         /* Whatever a second one finds still running is given up. */
         browser->requests.has_task &= !browser->is_ending;
         browser_end(browser, UI_QUIT);
     } else if (!browser->is_on_screen) {
- return; /* nothing was laid out for a key to act on */
-} else if (browser->dialog) { browser->dialog->handle(browser->dialog, browser, event);
+        return; /* nothing was laid out for a key to act on */
+    } else if (browser->dialog) {
+        browser->dialog->handle(browser->dialog, browser, event);
     } else if (event.kind == EVENT_KEY) {
         press(browser, event.key);
     } else if (event.kind == EVENT_CLICK) {

@@ -32,20 +32,32 @@ struct tree *selection_tree(struct browser *browser) {
     return browser->selection.is_inverted ? browser->inverted : browser->tree;
 }
 
+node_id selection_heaviest(struct tree *tree, function_id function) {
+    tree_expand(tree, 0);
+    const struct node *nodes = tree->nodes.items;
+    node_id heaviest = 0;
+    for (node_id node = 1; node < tree->nodes.count; node++)
+        if (nodes[node].function == function &&
+            (!heaviest || nodes[node].size > nodes[heaviest].size))
+            heaviest = node;
+    return heaviest;
+}
+
+void selection_set_first_row(struct browser *browser) {
+    flat_rows rows = flat_functions(browser->tree);
+    selection_set_function(browser, rows.count ? rows.items[0].function : 0);
+    vector_free(&rows);
+}
+
 node_id selection_node(struct browser *browser) {
     struct selection *selection = &browser->selection;
     struct tree *tree = selection_tree(browser);
     if (!selection->function)
         return 0;
-    node_id along = tree_follow(tree, &selection->path), heaviest = 0;
+    node_id along = tree_follow(tree, &selection->path);
     if (tree->nodes.items[along].function == selection->function)
         return along;
-    tree_expand(tree, 0);
-    const struct node *nodes = tree->nodes.items;
-    for (node_id node = 1; node < tree->nodes.count; node++)
-        if (nodes[node].function == selection->function &&
-            (!heaviest || nodes[node].size > nodes[heaviest].size))
-            heaviest = node;
+    node_id heaviest = selection_heaviest(tree, selection->function);
     if (heaviest)
         tree_path(tree, heaviest, &selection->path);
     return heaviest ? heaviest : along;

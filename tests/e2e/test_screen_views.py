@@ -161,7 +161,7 @@ class Captures(Case):
             "3": [line("MiB", "%", "leak_steadily")],
             "4": ["Called by", selected("leak_steadily()")],
             "S": ["heap_workload.cc", "Line"],
-            "6": [line("rising", "leak_steadily")],
+            "6": [line("rising", "leak_steadily"), "heaviest stack"],
             "8": ["Findings", "warning", "allocated-bytes"],
             "0": ["heap_workload", "build id"],
             "?": ["Everywhere", "Esc close"],
@@ -223,8 +223,8 @@ class Captures(Case):
 
     def test_the_fix_of_a_real_leak_is_first_in_the_difference(self):
         paths = [self.corpus(f"perfetto/heap-leak-{side}.pftrace") for side in ("before", "after")]
-        screen = Screen(self, "diff", *paths, size=(200, 60))
-        screen.wait("▏all", without="loading")
+        screen = Screen(self, "diff", *paths, size=(100, 24))
+        screen.wait(re.compile(r"NativeHeapActivity_allocate *\n before .* change -16.2 MiB"))
         screen.press("3").wait(re.compile(r"Function.*\n +-16\.2 MiB.*NativeHeapActivity_allocate"))
 
     def test_gprof_columns(self):

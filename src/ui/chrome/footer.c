@@ -17,13 +17,11 @@ static void draw_weights(struct browser *browser, struct box *line) {
     const struct flat_row *weights = &browser->subject.weights;
     struct canvas *canvas = browser->canvas;
     if (tree_is_difference(tree)) {
-        put_figure(canvas, line, "before",
-                   units_format(weights->before.total, tree->unit).text, "");
-        put_figure(canvas, line, "after",
-                   units_format(weights->total, tree->unit).text, "");
+        put_figure(canvas, line, "before", units_format(weights->before.total, tree->unit).text,
+                   "");
+        put_figure(canvas, line, "after", units_format(weights->total, tree->unit).text, "");
         int64_t change = wrapping_subtract(weights->total, weights->before.total);
-        put_figure(canvas, line, "change",
-                   units_format_change(change, tree->unit).text, "");
+        put_figure(canvas, line, "change", units_format_change(change, tree->unit).text, "");
         return;
     }
     struct quantity (*format)(int64_t, const char *) =
@@ -39,9 +37,7 @@ static void draw_place(struct browser *browser, struct box line) {
     const struct function *function = &browser->subject.function;
     struct buffer place = {0};
     buffer_append_text(&place, function->module);
-    const char *file = text_width(function->file) + text_width(function->module) + 18 < line.width
-                           ? function->file
-                           : text_base_name(function->file);
+    const char *file = text_base_name(function->file);
     if (*file)
         buffer_format(&place, function->line ? "  %s:%u" : "  %s", file, function->line);
     if (function->flags & FUNCTION_INLINED)

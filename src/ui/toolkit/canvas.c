@@ -177,13 +177,21 @@ void canvas_format(struct canvas *canvas, struct box *line, style look, const ch
     canvas_put(canvas, line, look, text);
 }
 
+static const char *shorten(struct canvas *canvas, const char *name, int width) {
+    canvas->scratch.size = 0;
+    names_append_shortened(&canvas->scratch, name, width);
+    return buffer_text(&canvas->scratch);
+}
+
 void canvas_put_name(struct canvas *canvas, struct box *line, style look, const char *name) {
+    const char *shown = name;
     if (line->width > 0 && width_up_to(name, line->width) > line->width) {
-        canvas->scratch.size = 0;
-        names_append_shortened(&canvas->scratch, name, line->width);
-        name = buffer_text(&canvas->scratch);
+        shown = shorten(canvas, name, line->width);
+        /* Left a cell too long, it is cut below with an ellipsis that takes one cell, not two. */
+        if (canvas->is_unicode && text_ends_with(shown, ".."))
+            shown = shorten(canvas, name, line->width + 1);
     }
-    canvas_put(canvas, line, look, name);
+    canvas_put(canvas, line, look, shown);
 }
 
 struct box canvas_block(struct canvas *canvas, struct box line, style look, const char *name) {
@@ -195,7 +203,7 @@ struct box canvas_block(struct canvas *canvas, struct box line, style look, cons
     repeat(canvas, line, body, " ");
     if (line.width > 1)
         canvas_put_name(canvas, &line, look, name);
- return line;
+    return line;
 }
 
 size_t canvas_wrap(const char **text, int width) {

@@ -31,17 +31,10 @@ static const struct flat_row *cursor_row(const struct callers *view) {
     return rows_of(view, view->part, &(size_t){0}) + view->lists[view->part].cursor;
 }
 
-static function_id heaviest_function(const struct tree *tree) {
-    flat_rows rows = flat_functions(tree);
-    function_id function = rows.count ? rows.items[0].function : 0;
-    vector_free(&rows);
-    return function;
-}
-
 static void update(struct callers *view) {
     struct browser *browser = view->browser;
     if (!browser->selection.function)
-        selection_set_function(browser, heaviest_function(browser->tree));
+        selection_set_first_row(browser);
     function_id middle = browser->selection.function;
     middle = middle < browser->tree->functions.count ? middle : 0;
     if (view->tree_version == browser->tree_version && view->middle == middle)

@@ -9,6 +9,10 @@
 #include "ui/views/colours.h"
 #include "ui/views/function_grid.h"
 
+enum {
+    LEAST_ROWS_FOR_STACK = 12
+};
+
 enum column_name {
     GROWTH,
     UNRELEASED,
@@ -46,8 +50,9 @@ static void draw_history(struct canvas *canvas, struct box cell, style look,
         least = MIN(least, values[i]);
         most = MAX(most, values[i]);
     }
-    /* The floor is a little below the least, so that the line is whole. */
-    chart_columns(canvas, cell, look, values, count, least - (most - least) / 100, most);
+    /* The margins keep the line whole, and clear of the row above. */
+    double span = most - least;
+    chart_columns(canvas, cell, look, values, count, least - span / 100, most + span / 6);
 }
 
 static struct quantity rate_of(const struct growth_row *row) {
@@ -88,6 +93,21 @@ static void describe(struct sites *sites, const struct growth *growth) {
     snprintf(subject->note, sizeof subject->note, "%s at %s, %s unreleased",
              units_format_change(row->growth_bytes, "bytes").text, rate_of(row).text,
              units_format(row->unreleased_bytes, "bytes").text);
+}
+
+/* A site is often a wrapper that says little without its callers. */
+static void draw_stack(struct browser *browser, struct box box, function_id function) {
+    struct tree *tree = browser->tree;
+    node_id node = tree && box.height ? selection_heaviest(tree, function) : 0;
+    if (node)
+        canvas_rule(browser->canvas, box_take_top(&box, 1), "Its heaviest stack");
+    for (; node && box.height; node = tree->nodes.items[node].parent) {
+        const struct function *caller = tree_function(tree, node);
+        struct box line = box_inset(box_take_top(&box, 1), 2, 0);
+        struct box module = box_take_right(&line, line.width / 4);
+        function_grid_put_name(browser, line, ROLE_TEXT, caller, tree->nodes.items[node].function);
+        canvas_put_right(browser->canvas, &module, ROLE_FAINT, caller->module);
+    }
 }
 
 static bool has_several_processes(const struct growth *growth) {
@@ -132,10 +152,14 @@ static void draw(void *state, struct canvas *canvas, struct box box) {
         [MODULE] = {"Module", 24, false, 140},
     };
     struct grid grid = grid_begin(canvas, &box, columns, COLUMN_COUNT);
+    int spare = box.height - (int)MIN(growth->rows.count + 1, (size_t)box.height);
+    struct box stack =
+        box_take_bottom(&box, box.height >= LEAST_ROWS_FOR_STACK ? MAX(spare, box.height / 3) : 0);
     follow_selection(sites, growth);
     list_place(&sites->list, box, growth->rows.count);
     for (size_t row = sites->list.top; row < list_end(&sites->list); row++)
         draw_row(sites, &grid, row);
+    draw_stack(sites->browser, stack, growth->rows.items[sites->list.cursor].function);
     describe(sites, growth);
 }
 
