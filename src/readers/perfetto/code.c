@@ -6,7 +6,8 @@
 #include "base/text.h"
 
 enum {
-    SHORTEST_HEX_BUILD_ID = 32
+    SHORTEST_HEX_BUILD_ID = 32,
+    USUAL_NEW_FRAMES = 6,
 };
 
 /* An address in a module. Frames that differ only in the name they came with share one. */
@@ -71,7 +72,8 @@ module_id code_module(struct code *code, const char *path, string_id build_id,
     bool is_elf =
         text_ends_with(path, ".odex") || !(is_kernel(path) || is_bytecode(path, build_id));
     if (module->addresses == ADDRESSES_NONE && is_elf && (*path || build_id)) {
-        module->addresses = ADDRESSES_PERFETTO;
+        module->addresses =
+            mapping->has_offsets_build_id ? ADDRESSES_FILE_OFFSET : ADDRESSES_PERFETTO;
         module->load_bias = mapping->load_bias;
         module->start_offset = mapping->start_offset;
         module->exact_offset = mapping->exact_offset;
@@ -109,15 +111,14 @@ static uint32_t flags_of(const struct profile *profile, module_id id, string_id 
     return is_method && (!*path || holds_java(path, module->build_id)) ? FRAME_JAVA : 0;
 }
 
-frame_id code_frame(struct code *code, module_id module, uint64_t address, struct location given) {
+frame_id code_frame(struct code *code, struct frame frame) {
     struct stacks *stacks = &code->profile->stacks;
     size_t known_count = stacks->frames.count;
-    frame_id id =
-        stacks_frame(stacks, &(struct frame){address, module,
-                                             flags_of(code->profile, module, given.name), given});
-    if (id < known_count || !module)
+    frame.flags |= flags_of(code->profile, frame.module, frame.given.name);
+    frame_id id = stacks_frame(stacks, &frame);
+    if (id < known_count || !frame.module)
         return id;
-    struct place *place = find_place(code, module, address);
+    struct place *place = find_place(code, frame.module, frame.address);
     vector_extend(&code->next_at_place, (size_t)id + 1);
     code->next_at_place.items[id] = place->first_frame;
     place->first_frame = id;
@@ -142,10 +143,13 @@ static bool is_error_frame(const struct profile *profile, frame_id frame) {
 callsite_id code_end_stack(struct code *code) {
     struct stacks *stacks = &code->profile->stacks;
     const struct stack_prefix *stack = code->stack.items;
+    struct map *by_hash = &code->callsites_by_hash;
     size_t depth = code->stack.count;
+    for (size_t i = depth - MIN(depth, USUAL_NEW_FRAMES); i < depth && by_hash->count; i++)
+        __builtin_prefetch(&by_hash->slots[map_hash(stack[i].hash) & (by_hash->capacity - 1)]);
     callsite_id callsite = 0;
     for (; depth; depth--) {
-        callsite_id known = map_get(&code->callsites_by_hash, stack[depth - 1].hash);
+        callsite_id known = map_get(by_hash, stack[depth - 1].hash);
         if (known && stacks->callsites.items[known].frame == stack[depth - 1].frame) {
             callsite = known;
             break;
@@ -153,7 +157,7 @@ callsite_id code_end_stack(struct code *code) {
     }
     for (; depth < code->stack.count; depth++) {
         callsite = stacks_callsite(stacks, callsite, stack[depth].frame);
-        map_put(&code->callsites_by_hash, stack[depth].hash, callsite);
+        map_put(by_hash, stack[depth].hash, callsite);
     }
     if (callsite && is_error_frame(code->profile, stack[0].frame))
         map_put(&code->broken_callsites, callsite, true);
@@ -162,7 +166,8 @@ callsite_id code_end_stack(struct code *code) {
 
 callsite_id code_placeholder(struct code *code, const char *name) {
     struct location given = {profile_intern(code->profile, name)};
-    return stacks_callsite(&code->profile->stacks, 0, code_frame(code, 0, 0, given));
+    return stacks_callsite(&code->profile->stacks, 0,
+                           code_frame(code, (struct frame){.given = given}));
 }
 
 static bool names_a_function(const Trace__ModuleSymbols__Address *address) {

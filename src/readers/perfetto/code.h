@@ -27,7 +27,8 @@ void code_free(struct code *code);
 string_id code_build_id(struct code *code, ProtobufCBinaryData bytes);
 module_id code_module(struct code *code, const char *path, string_id build_id,
                       const Trace__Mapping *mapping);
-frame_id code_frame(struct code *code, module_id module, uint64_t address, struct location given);
+/* Adds the flags that follow from the module and the name. */
+frame_id code_frame(struct code *code, struct frame frame);
 struct location code_location(struct code *code, const Trace__Line *line);
 
 /* These three make a callsite of frames, the outermost first. */

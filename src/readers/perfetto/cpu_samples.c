@@ -284,7 +284,8 @@ void cpu_samples_read_perf(struct cpu_samples *cpu, struct sequence *sequence, i
 static callsite_id read_stack_in_place(struct code *code, const Trace__StackSample__Stack *stack) {
     code_begin_stack(code);
     for (size_t i = 0; i < stack->n_frames; i++)
-        code_push_frame(code, code_frame(code, 0, 0, code_location(code, stack->frames[i])));
+        code_push_frame(
+            code, code_frame(code, (struct frame){.given = code_location(code, stack->frames[i])}));
     return code_end_stack(code);
 }
 

@@ -34,6 +34,8 @@ static bool resolve_mapping(const struct resolver *resolver, const void *message
     string_id build_id, part;
     bool is_whole =
         interned_find_optional(&resolver->tables->build_ids, mapping->build_id, &build_id);
+    if (mapping->has_offsets_build_id)
+        build_id = code_build_id(resolver->code, mapping->offsets_build_id);
     struct buffer path = {0};
     for (size_t i = 0; i < mapping->n_path_string_ids && path.size < LONGEST_PATH; i++) {
         is_whole &= interned_find_optional(&resolver->tables->mapping_paths,
@@ -59,7 +61,9 @@ static bool resolve_frame(const struct resolver *resolver, const void *message, 
     is_whole &= interned_find_optional(&tables->source_paths, frame->source_path_iid, &given.file);
     if (!is_whole && !resolver->is_needed)
         return false;
-    *id = code_frame(resolver->code, module, frame->rel_pc, given);
+    *id = code_frame(resolver->code,
+                     (struct frame){frame->rel_pc, module,
+                                    frame->is_interpreter ? FRAME_INTERPRETER : 0, given});
     return true;
 }
 
@@ -105,9 +109,12 @@ static void read_entries(struct stack_tables *tables, struct code *code,
     for (size_t i = 0; i < data->n_mappings; i++) {
         Trace__Mapping *copy = add(&resolver, &tables->mappings, data->mappings[i]->iid,
                                    resolve_mapping, &data->mappings[i]->base);
-        if (copy)
-            copy->path_string_ids = copy_bytes(tables, copy->path_string_ids,
-                                               copy->n_path_string_ids * sizeof(uint64_t));
+        if (!copy)
+            continue;
+        copy->path_string_ids =
+            copy_bytes(tables, copy->path_string_ids, copy->n_path_string_ids * sizeof(uint64_t));
+        copy->offsets_build_id.data =
+            copy_bytes(tables, copy->offsets_build_id.data, copy->offsets_build_id.len);
     }
     for (size_t i = 0; i < data->n_frames; i++)
         add(&resolver, &tables->frames, data->frames[i]->iid, resolve_frame,
