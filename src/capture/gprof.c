@@ -3,8 +3,10 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,7 +14,10 @@
 #include "capture/backend.h"
 
 enum {
-    GMON_LIMIT_BYTES = 1 << 30
+    GMON_LIMIT_BYTES = 1 << 30,
+    POLL_MS = 20,
+    POLLS_BEFORE_SIGNAL = 10, /* Ctrl-C has reached the program already */
+    POLLS_FOR_EXIT = 250,
 };
 
 struct gprof {
@@ -84,11 +89,25 @@ static char *find_gmon(const struct gprof *gprof, pid_t pid) {
     return path;
 }
 
+/* A program that handles its signal by calling exit() still writes a gmon.out. */
+static void await_exit(const struct gprof *gprof, pid_t pid) {
+    for (int poll = 0; poll < POLLS_FOR_EXIT; poll++) {
+        siginfo_t child = {0};
+        if (waitid(P_PID, (id_t)pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid)
+            return;
+        if (poll == POLLS_BEFORE_SIGNAL && recorder_should_end_program(gprof->recorder))
+            kill(pid, SIGTERM);
+        usleep(POLL_MS * 1000);
+    }
+}
+
 static bool run_gprof(void *self, struct error *error) {
     struct gprof *gprof = self;
     recorder_wait_for_stop(gprof->recorder, -1);
     size_t count;
-    char *path = find_gmon(gprof, *recorder_target_pids(gprof->recorder, &count));
+    pid_t pid = *recorder_target_pids(gprof->recorder, &count);
+    await_exit(gprof, pid);
+    char *path = find_gmon(gprof, pid);
     if (!path)
         return gprof_refuse_missing(recorder_options(gprof->recorder)->command.items[0], error);
     struct buffer content = {0};

@@ -93,7 +93,7 @@ char *capture_options_improve(struct capture_options *options, const char *healt
         {"perf-samples-skipped", sample_less_often},
         {"broken-stacks", unwind_further},
         {"heap-rejected", start_afresh},
-        {"target-exited", start_afresh},
+        {"target-ended", start_afresh},
         {"nothing-allocated", look_closer},
         {"nothing-sampled", try_simpleperf},
         {"empty-capture", look_closer},

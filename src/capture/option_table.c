@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "capture/option_fields.h"
 #include "capture/spec.h"
 
@@ -31,6 +32,13 @@ static bool check_source_names(const char *value, struct error *error) {
                            "power, log, track-events, frames, gpu",
                            *name);
     vector_free_texts(&names);
+    return ok;
+}
+
+static bool check_words(const char *value, struct error *error) {
+    vector_text words = {0};
+    bool ok = words_split(value, &words, error);
+    vector_free_texts(&words);
     return ok;
 }
 
@@ -107,7 +115,7 @@ static const struct option_row rows[] = {
          "The length of each simpleperf recording in a live capture.", "2s", 100 * NS_PER_MS,
          HOUR_NS, ANDROID(1)),
     TEXT("simpleperf-args", "WORDS", simpleperf_arguments, SECTION_CPU, "simpleperf words",
-         "More arguments for 'simpleperf record'.", ANDROID(1)),
+         "More arguments for 'simpleperf record'.", ANDROID(1), .check = check_words),
     SWITCH("gprof", gprof, SECTION_CPU, "gprof",
            "Run a COMMAND that was built with -pg, and keep its gmon.out."),
 

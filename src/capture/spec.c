@@ -1,6 +1,7 @@
 #include "capture/spec.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -152,6 +153,9 @@ static bool apply_text(const struct alias *alias, const char *text, struct captu
                        struct error *error) {
     const struct option_row *row = capture_field_find(alias->flag);
     bool is_bare = is_bare_number(text);
+    double number = is_bare ? strtod(text, NULL) : 0;
+    if (number != floor(number))
+        return error_set(error, "'%s' is not a whole number", text);
     if (is_bare)
         text = adjust_number(alias->key, text);
     if (!text || (!*text && capture_field_of(row)->kind == FIELD_TEXT)) {

@@ -27,7 +27,11 @@ def processes():
     for line in records("processes"):
         pid, uid, _, _, name = line.split(" ", 4)
         yield int(pid), int(uid), name
-    mark = b"PHONE_ROOT=" + os.fsencode(os.environ["PHONE_ROOT"])
+    yield from started_processes(os.environ["PHONE_ROOT"])
+
+
+def started_processes(root):
+    mark = b"PHONE_ROOT=" + os.fsencode(root)
     for folder in Path("/proc").glob("[0-9]*"):
         try:
             if mark in (folder / "environ").read_bytes().split(b"\0"):

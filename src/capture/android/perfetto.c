@@ -16,7 +16,7 @@
 enum {
     START_POLL_MS = 100,
     START_POLLS = 100,
-    FULL_DISK_BYTES = 1 << 20,
+    FULL_DISK_BLOCKS = 256,
 };
 
 static bool start_traced(struct session *session, struct error *error) {
@@ -205,9 +205,8 @@ static void explain_silence(struct session *session, bool has_ended) {
 }
 
 static bool is_disk_full(struct session *session) {
-    char *answers = phone_ask(&session->phone, NULL,
-                              "echo free=$(($(stat -f -c '%%a * %%S / 1024' " TRACES ")))");
-    bool is_full = answers && answers_number(answers, "free", INT32_MAX) < FULL_DISK_BYTES / 1024;
+    char *answers = phone_ask(&session->phone, NULL, "echo blocks=$(stat -f -c %%a " TRACES ")");
+    bool is_full = answers && answers_number(answers, "blocks", INT32_MAX) < FULL_DISK_BLOCKS;
     free(answers);
     return is_full;
 }

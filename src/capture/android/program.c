@@ -48,9 +48,10 @@ static bool await_pid(struct session *session, struct error *error) {
  * the command. When the capture is cleared away before it begins, the command never runs. */
 bool program_start(struct session *session, struct error *error) {
     struct buffer script = {0};
-    buffer_append_text(&script, "{ while [ -d \"$d\" ] && [ ! -e \"$d/go\" ]; do sleep 0.05; done;"
+    buffer_append_text(&script, "exec 2>/dev/null\n"
+                                "{ while [ -d \"$d\" ] && [ ! -e \"$d/go\" ]; do sleep 0.05; done;"
                                 " [ -e \"$d/go\" ] && echo; } |\n"
-                                "run program sh -c 'read go && exec \"$@\" </dev/null' sh");
+                                "run program sh -c 'read go && exec \"$@\" </dev/null 2>&1' sh");
     append_command(&script, session->options);
     bool ok = phone_start_job(&session->phone, "program", buffer_text(&script), error) &&
               await_pid(session, error);

@@ -69,9 +69,11 @@ static bool start_job(struct session *session, struct error *error) {
         buffer_format(&script, " --size-limit %" PRId64, plan->size_limit_bytes);
     append_target(&script, session);
     simpleperf_append_options(&script, plan, &part->choice);
+    /* A signal can catch simpleperf on its way out, with its recording already whole. */
     buffer_format(&script,
-                  " 2>\"$d/%s.log\" && mv \"$d/cpu.part\" \"$d/cpu-$k.data\" || exit\n"
-                  "k=$((k + 1)); %s; done",
+                  " 2>\"$d/%s.log\"; e=$?\n"
+                  "[ -s \"$d/cpu.part\" ] && mv \"$d/cpu.part\" \"$d/cpu-$k.data\"\n"
+                  "[ $e = 0 ] || exit $e; k=$((k + 1)); %s; done",
                   name_job(part).text, plan->segment_ns ? "continue" : "break");
     bool ok = phone_start_job(&session->phone, name_job(part).text, buffer_text(&script), error);
     buffer_free(&script);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/words.h"
 
 struct simpleperf_choice simpleperf_first_choice(const struct capture_options *options) {
     return (struct simpleperf_choice){options->event ? options->event : "cpu-clock",
@@ -11,19 +12,20 @@ struct simpleperf_choice simpleperf_first_choice(const struct capture_options *o
                                       options->off_cpu};
 }
 
-static const char *next_event(struct simpleperf_choice *choice) {
-    if (strcmp(choice->event, "task-clock:u") == 0)
-        return NULL;
-    if (strcmp(choice->event, "cpu-clock:u") == 0) {
-        choice->event = "task-clock:u";
-        return "this device has no cpu-clock event, so task-clock is sampled";
-    }
-    if (strcmp(choice->event, "cpu-clock") == 0) {
-        choice->event = "cpu-clock:u";
+/* The messages do not always tell a missing event from a forbidden kernel. */
+static const char *next_event(struct simpleperf_choice *choice, const char *log) {
+    bool is_clock = text_starts_with(choice->event, "cpu-clock");
+    bool may_exclude = !choice->excludes_kernel && !strpbrk(choice->event, ":,");
+    if (may_exclude && (is_clock || strstr(log, "kernel samples"))) {
+        choice->excludes_kernel = true;
         return "this device does not let the kernel be sampled, so time there is left out";
     }
-    choice->event = "cpu-clock";
-    return "this device cannot sample the event that was asked for, so cpu-clock is sampled";
+    if (text_starts_with(choice->event, "task-clock"))
+        return NULL;
+    choice->event = is_clock ? "task-clock" : "cpu-clock";
+    return is_clock ? "this device cannot sample cpu-clock, so task-clock is sampled"
+                    : "this device cannot sample the event that was asked for, so cpu-clock is "
+                      "sampled";
 }
 
 const char *simpleperf_next_choice(struct simpleperf_choice *choice, const char *log) {
@@ -38,23 +40,8 @@ const char *simpleperf_next_choice(struct simpleperf_choice *choice, const char 
     }
     return strcasestr(log, "event type") || strstr(log, "perf event file") ||
                    strstr(log, "kernel samples")
-               ? next_event(choice)
+               ? next_event(choice, log)
                : NULL;
-}
-
-/* Splits at spaces outside quotes, as a shell would, but expands nothing. */
-static void split_words(const char *text, vector_text *words) {
-    struct buffer word = {0};
-    for (char quote = 0; text; text = *text ? text + 1 : NULL) {
-        if (!*text || (!quote && strchr(" \t\r\n", *text))) {
-            if (word.size)
-                vector_push(words, buffer_take_text(&word));
-        } else if (quote ? *text == quote : *text == '"' || *text == '\'') {
-            quote = (char)(quote ? 0 : *text);
-        } else {
-            buffer_append_byte(&word, (uint8_t)*text);
-        }
-    }
 }
 
 static bool has_word(const vector_text *words, const char *wanted) {
@@ -67,7 +54,8 @@ static bool has_word(const vector_text *words, const char *wanted) {
 void simpleperf_append_options(struct buffer *out, const struct android_plan *plan,
                                const struct simpleperf_choice *choice) {
     vector_text extra = {0};
-    split_words(plan->options->simpleperf_arguments, &extra);
+    if (plan->options->simpleperf_arguments)
+        words_split(plan->options->simpleperf_arguments, &extra, NULL);
     /* A rate holds for the events that follow it. */
     if (!has_word(&extra, "-f") && !has_word(&extra, "-c"))
         buffer_format(out, " -f %" PRId64, plan->frequency_hz);
@@ -87,6 +75,7 @@ void simpleperf_append_options(struct buffer *out, const struct android_plan *pl
     if (!has_word(&extra, "-e")) {
         buffer_append_text(out, " -e ");
         text_append_shell_word(out, choice->event);
+        buffer_append_text(out, choice->excludes_kernel ? ":u" : "");
     }
     vector_free_texts(&extra);
 }

@@ -6,7 +6,7 @@
 
 struct simpleperf_choice {
     const char *event;
-    bool uses_frame_pointers, traces_off_cpu;
+    bool uses_frame_pointers, traces_off_cpu, excludes_kernel;
 };
 
 struct simpleperf_choice simpleperf_first_choice(const struct capture_options *options);

@@ -76,7 +76,7 @@ static void hear_of_exit(struct session *session) {
     struct target_part *target = &session->target;
     /* A command's exit is the end that was expected. */
     if (!session->options->command.count)
-        recorder_add_finding(session->recorder, "target-exited", SEVERITY_WARNING, 1,
+        recorder_add_finding(session->recorder, "target-ended", SEVERITY_WARNING, 1,
                              "%s (%" PRId64 ") exited or crashed during the capture, so its data "
                              "ends there. 'adb logcat -b crash' says whether it crashed.",
                              session->plan.process, target->found.pid);
@@ -95,7 +95,7 @@ static void hear_of_absence(struct session *session) {
         clock_now_ns() - target->absent_since_ns < patience_seconds * NS_PER_SECOND)
         return;
     if (!target->has_exited)
-        recorder_add_finding(session->recorder, "target-exited", SEVERITY_WARNING, 1,
+        recorder_add_finding(session->recorder, "target-ended", SEVERITY_WARNING, 1,
                              "%s was launched, but no process of that name stayed up. 'adb logcat "
                              "-b crash' says whether it crashed.",
                              session->plan.process);
