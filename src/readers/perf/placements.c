@@ -3,7 +3,8 @@
 #include <search.h>
 
 enum {
-    MOST_PLACEMENTS = 8 << 20
+    MOST_PLACEMENTS = 8 << 20,
+    MOST_COPIED_PLACEMENTS = 64 << 20, /* bounds the time that a file can take */
 };
 
 struct placements {
@@ -55,6 +56,7 @@ static struct placements *make_private(struct images *images, struct placements 
     if (set)
         twalk_r(set->tree, copy_node, copy);
     images->placement_count += copy->count;
+    images->copied_placement_count += images->is_live ? 0 : copy->count;
     placements_release(images, set);
     return copy;
 }
@@ -75,11 +77,11 @@ static void cut_out(struct placements *set, struct placement *old, const struct 
 
 struct placements *placements_add(struct images *images, struct placements *set,
                                   struct placement added, bool *has_replaced) {
-    if (images->placement_count >= MOST_PLACEMENTS) {
+    if (images->placement_count >= MOST_PLACEMENTS ||
+        (set && set->users > 1 && images->copied_placement_count >= MOST_COPIED_PLACEMENTS)) {
         health_add(&images->profile->health, "size-limit-reached", SEVERITY_WARNING, 1,
-                   "The processes had more than %d mappings at once, and code in later ones has "
-                   "no names. Record fewer processes.",
-                   MOST_PLACEMENTS);
+                   "The processes had too many mappings to follow, so some code has no names. "
+                   "Record fewer processes.");
         *has_replaced = true;
         placements_release(images, set);
         return NULL;
