@@ -5,5 +5,5 @@
 
 /* The event that a record belongs to. The session must have one. */
 size_t apply_find_event(const struct perf_session *session, const uint8_t *record);
-/* `session` is a struct perf_session. */
-void apply_record(void *session, const uint8_t *record);
+/* `context` is the session. */
+void apply_record(void *context, const uint8_t *record);

@@ -55,7 +55,7 @@ static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size) {
 
 /* A text and its NUL; "" on failure. */
 static inline const char *cursor_text(struct cursor *cursor) {
-    size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
+    size_t length = cursor->at ? strnlen((const char *)cursor->at, cursor->left) : 0;
     const uint8_t *text = cursor_take(cursor, length + 1, 1);
     return text ? (const char *)text : "";
 }
