@@ -67,7 +67,7 @@ static const struct {
     [TROUBLE_SPLIT_BY_THREAD] = {"not-decoded", SEVERITY_LOSS,
                                  "The samples of perf record --threads are in files beside this "
                                  "one, which are not read.",
-                                 "Join them with perf inject -i FOLDER -o FILE."},
+                                 "Record without --threads, or open the output of perf script."},
 };
 
 void troubles_add(struct troubles *troubles, enum trouble trouble, uint64_t count) {
