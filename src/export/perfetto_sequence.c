@@ -55,7 +55,8 @@ static uint64_t intern_text(struct perfetto_sequence *sequence, enum known_kind 
     return text;
 }
 
-/* A reader takes rel_pc to be a virtual address. With any other kind it must not find the file. */
+/* Other tools take rel_pc to be a virtual address. With another kind they must not find the file.
+ */
 static const char *build_id_to_write(const struct profile *profile, const struct module *module) {
     bool is_virtual =
         module->addresses == ADDRESSES_VIRTUAL || module->addresses == ADDRESSES_PERFETTO;
@@ -95,7 +96,10 @@ static uint64_t intern_mapping(struct perfetto_sequence *sequence, const struct 
         add_string(sequence, &sequence->build_ids, iid, hex_bytes(&sequence->arena, build_id));
         SET_FIELD(mapping, build_id, iid);
     }
-    if (module->addresses == ADDRESSES_PERFETTO) {
+    if (module->addresses == ADDRESSES_FILE_OFFSET && module->build_id) {
+        SET_FIELD(mapping, offsets_build_id,
+                  hex_bytes(&sequence->arena, profile_text(profile, module->build_id)));
+    } else if (module->addresses == ADDRESSES_PERFETTO) {
         SET_FIELD(mapping, load_bias, module->load_bias);
         SET_FIELD(mapping, start_offset, module->start_offset);
         SET_FIELD(mapping, exact_offset, module->exact_offset);
@@ -112,8 +116,11 @@ static void add_frame(struct perfetto_sequence *sequence, const struct frame *fr
     Trace__Frame *entry = NEW_MESSAGE(&sequence->arena, Trace__Frame, TRACE__FRAME__INIT);
     SET_FIELD(entry, iid, ++sequence->frame_count);
     SET_FIELD(entry, mapping_id, intern_mapping(sequence, frame));
-    /* A trace gets shared, and where the kernel was loaded is a secret of the machine. */
-    SET_FIELD(entry, rel_pc, entry->mapping_id == KERNEL_MAPPING_IID ? 0 : frame->address);
+    bool is_hidden = entry->mapping_id == KERNEL_MAPPING_IID &&
+                     (location->name || sequence->hides_kernel_addresses);
+    SET_FIELD(entry, rel_pc, is_hidden ? 0 : frame->address);
+    if (frame->flags & FRAME_INTERPRETER)
+        SET_FIELD(entry, is_interpreter, true);
     if (location->name)
         SET_FIELD(entry, function_name_id, intern_text(sequence, KNOWN_NAME, location->name));
     if (location->file) {

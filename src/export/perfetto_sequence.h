@@ -23,11 +23,12 @@ struct frame_iids {
 
 typedef VECTOR(Trace__InternedString *) interned_strings;
 
-/* Set the first three members, and zero the rest. */
+/* Set the first four members, and zero the rest. */
 struct perfetto_sequence {
     const struct profile *profile;
     struct perfetto_symbols *symbols;
     uint32_t id;
+    bool hides_kernel_addresses;
 
     bool has_started;
     struct map known; /* strings and mappings */

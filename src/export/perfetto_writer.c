@@ -43,7 +43,8 @@ struct perfetto_writer {
 
 static struct perfetto_sequence new_sequence(struct perfetto_writer *writer, size_t offset) {
     return (struct perfetto_sequence){writer->profile, &writer->symbols,
-                                      writer->setup.first_sequence_id + (uint32_t)offset};
+                                      writer->setup.first_sequence_id + (uint32_t)offset,
+                                      writer->setup.hides_kernel_addresses};
 }
 
 struct perfetto_writer *perfetto_writer_create(struct profile *profile,

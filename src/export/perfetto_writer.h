@@ -20,6 +20,8 @@ struct perfetto_writer_setup {
     int64_t clock_offset_ns;    /* added to the profile's times, to give the trace's boot time */
     /* Packs large batches with zlib. */
     bool compresses;
+    /* Even those of frames with no name, which would tell a reader where the kernel is loaded. */
+    bool hides_kernel_addresses;
 };
 
 struct perfetto_writer;

@@ -36,8 +36,12 @@ struct live_profile *live_profile_create(struct recorder *recorder, int64_t cloc
     live->recorder = recorder;
     live->profile = profile_create();
     live->binaries = binaries_create();
-    struct perfetto_writer_setup setup = {recorder_claim_sequences(recorder), clock_offset_ns,
-                                          true};
+    struct perfetto_writer_setup setup = {
+        .first_sequence_id = recorder_claim_sequences(recorder),
+        .clock_offset_ns = clock_offset_ns,
+        .compresses = true,
+        .hides_kernel_addresses = true,
+    };
     live->writer = perfetto_writer_create(live->profile, setup);
     live->namer = memory_zeroed(1, sizeof *live->namer);
     live->namer->lookup = lookup_create(true);
