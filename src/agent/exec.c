@@ -90,14 +90,15 @@ void exec_remember_environment(void) {
 /* What an environment lacks. */
 struct additions {
     bool needs_library, needs_settings;
-    char *const *preload; /* its own LD_PRELOAD, if it has one */
+    const char *preload; /* its own LD_PRELOAD, if it has one */
     size_t count;
     size_t bytes; /* of room for the new list and its LD_PRELOAD; 0 when it will do as it is */
 };
 
 static struct additions plan_additions(char *const *environment) {
-    struct additions plan = {.preload = find_variable(environment, PRELOAD_PREFIX)};
-    plan.needs_library = !plan.preload || !strstr(*plan.preload, AGENT_LIBRARY);
+    char *const *preload = find_variable(environment, PRELOAD_PREFIX);
+    struct additions plan = {.preload = preload ? *preload : NULL};
+    plan.needs_library = !plan.preload || !strstr(plan.preload, AGENT_LIBRARY);
     plan.needs_settings = !find_variable(environment, SETTINGS_PREFIX);
     /* After a chroot, naming the library would only make the loader complain. */
     if (!*own_preload || !(plan.needs_library || plan.needs_settings) ||
@@ -106,7 +107,7 @@ static struct additions plan_additions(char *const *environment) {
     while (environment && environment[plan.count])
         plan.count++;
     size_t bytes = (plan.count + NEW_ENTRIES) * sizeof(char *) + strlen(own_preload) + 1 +
-                   (plan.preload ? strlen(*plan.preload) : 0);
+                   (plan.preload ? strlen(plan.preload) : 0);
     plan.bytes = bytes <= MOST_STACK_BYTES ? bytes : 0;
     return plan;
 }
@@ -127,12 +128,13 @@ static char *const *add_agent(char *const *environment, const struct additions *
     if (!plan->bytes)
         return environment;
     size_t count = 0;
-    for (; count < plan->count; count++)
-        list[count] = environment[count];
+    for (size_t i = 0; i < plan->count; i++)
+        if (!plan->needs_library || environment[i] != plan->preload)
+            list[count++] = environment[i];
     if (plan->needs_library && plan->preload) {
         char *joined = (char *)(list + plan->count + NEW_ENTRIES);
-        stpcpy(stpcpy(stpcpy(joined, own_preload), ":"), *plan->preload + strlen(PRELOAD_PREFIX));
-        list[plan->preload - environment] = joined;
+        stpcpy(stpcpy(stpcpy(joined, own_preload), ":"), plan->preload + strlen(PRELOAD_PREFIX));
+        list[count++] = joined;
     } else if (plan->needs_library) {
         list[count++] = own_preload;
     }

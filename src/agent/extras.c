@@ -8,23 +8,19 @@ typedef void *allocate_function(size_t size, uintptr_t second, uintptr_t third);
 typedef void release_function(void *block, uintptr_t second, uintptr_t third);
 typedef void *resize_function(void *block, size_t size, int flags);
 
-#define ALLOCATORS(X)                                                                              \
-    X(_Znwm)                                                                                       \
-    X(_ZnwmRKSt9nothrow_t)                                                                         \
-    X(_ZnwmSt11align_val_t)                                                                        \
-    X(_ZnwmSt11align_val_tRKSt9nothrow_t)                                                          \
-    X(_Znam) X(_ZnamRKSt9nothrow_t) X(_ZnamSt11align_val_t) X(_ZnamSt11align_val_tRKSt9nothrow_t)  \
-        X(mallocx)
+// clang-format off
+#define ALLOCATORS(X) \
+    X(_Znwm) X(_ZnwmRKSt9nothrow_t) X(_ZnwmSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+    X(_Znam) X(_ZnamRKSt9nothrow_t) X(_ZnamSt11align_val_t) X(_ZnamSt11align_val_tRKSt9nothrow_t) \
+    X(mallocx)
 
-#define RELEASERS(X)                                                                               \
-    X(_ZdlPv)                                                                                      \
-    X(_ZdlPvm)                                                                                     \
-    X(_ZdlPvRKSt9nothrow_t)                                                                        \
-    X(_ZdlPvSt11align_val_t)                                                                       \
-    X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) X(_ZdaPv) X(_ZdaPvm)          \
-        X(_ZdaPvRKSt9nothrow_t) X(_ZdaPvSt11align_val_t) X(_ZdaPvmSt11align_val_t)                 \
-            X(_ZdaPvSt11align_val_tRKSt9nothrow_t) X(dallocx) X(sdallocx) X(free_sized)            \
-                X(free_aligned_sized)
+#define RELEASERS(X) \
+    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) \
+    X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvRKSt9nothrow_t) X(_ZdaPvSt11align_val_t) \
+    X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t) \
+    X(dallocx) X(sdallocx) X(free_sized) X(free_aligned_sized)
+// clang-format on
 
 /* An operator may throw, so nothing is left set across the call. Whether it went through malloc,
  * and so has been counted, shows afterwards. */

@@ -195,6 +195,8 @@ static void redirect_table(const struct object *object, const struct redirection
 
 static int redirect_object(struct dl_phdr_info *info, size_t size, void *redirection) {
     struct object object = describe(info);
+    if (!object.symbols || !object.names)
+        return 0;
     redirect_table(&object, redirection, DT_JMPREL, DT_PLTRELSZ,
                    dynamic_value(&object, DT_PLTREL) == DT_RELA);
     redirect_table(&object, redirection, DT_RELA, DT_RELASZ, true);

@@ -6,6 +6,7 @@ import subprocess
 
 from support.agent import AgentCase
 from support.case import BUILD, KNOWN, SOURCE, STACKTOP
+from support.sshd import Sshd
 
 # Allocated bytes, allocated count, unreleased bytes: the table in tests/known/README.md.
 WORKLOAD = {
@@ -152,7 +153,13 @@ class Harmless(AgentCase):
         self.assertNotIn("_Unwind_", names)
 
 
-class Timers(AgentCase):
+class WithCpu(AgentCase):
+    def test_both_profiles_over_ssh(self):
+        program = self.compile("agent_burn.c", "-O1", "-pthread")
+        self.record("--device", Sshd(self).id, "--cpu", "--heap", "--interval", 1, "--", program)
+        self.assertGreater(self.weights("samples")["burn_main"], 0)
+        self.assertGreater(self.weights("allocated-bytes")["main"], 0)
+
     def test_an_unprivileged_user_without_perf_events_gets_both_profiles(self):
         prefix = self.folder / "any prefix"
         for source, folder in ((STACKTOP, "bin"), (BUILD / "libstacktop-agent.so", "lib/stacktop")):
