@@ -13,6 +13,7 @@ enum {
     MOST_WALKS_AT_ONCE = 1024,
     PAGE_BYTES = 4096,
     MOST_GUESSED_FRAME_BYTES = 1 << 20,
+    MOST_STACK_GROWTH_BYTES = 1 << 16, /* between two stacks taken; any more is another stack */
 };
 
 /* Room for one stack. It is borrowed from a pool, since a thread's own stack may be small. */
@@ -93,7 +94,7 @@ static void begin_readable(uintptr_t stack_pointer) {
     uintptr_t page = stack_pointer & -(uintptr_t)PAGE_BYTES;
     if (page >= readable.start && page < readable.end)
         return;
-    if (page > readable.start || !are_readable(page, readable.start))
+    if (readable.start - page > MOST_STACK_GROWTH_BYTES || !are_readable(page, readable.start))
         readable.end = page;
     readable.start = page;
 }
