@@ -70,6 +70,19 @@ static void mark_prefixes(struct finder *finder) {
     free(verdicts);
 }
 
+static int64_t end_of_run(struct finder *finder, const struct thread_samples *thread,
+                          size_t position) {
+    struct sample_column last = sample_index_column(finder->samples, thread, position);
+    while (++position < thread->rows.count) {
+        struct sample_column next = sample_index_column(finder->samples, thread, position);
+        if (next.start_ns != last.end_ns ||
+            finder->outermost.items[next.leaf] != finder->outermost.items[last.leaf])
+            break;
+        last = next;
+    }
+    return last.end_ns;
+}
+
 /* Finds where a run of a matching function starts. */
 static void search_thread(struct finder *finder, thread_id id) {
     const struct thread_samples *thread = &finder->samples->threads.items[id];
@@ -90,7 +103,7 @@ static void search_thread(struct finder *finder, thread_id id) {
                                        {ROW_FRAMES, id, finder->samples->depths.items[match] - 1},
                                        finder->profile->tasks.threads.items[id].process,
                                        sample.start_ns,
-                                       sample.end_ns};
+                                       end_of_run(finder, thread, i)};
     }
 }
 

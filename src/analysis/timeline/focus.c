@@ -57,18 +57,20 @@ static bool describe_slice(struct describer *describer) {
     return true;
 }
 
-/* Widens the span over the neighbouring samples that share the prefix; returns how many there are.
- */
+/* Widens the span over the neighbouring samples that share the prefix, across gaps too narrow to
+ * see. Returns how many there are. */
 static size_t follow_run(struct describer *describer, const struct thread_samples *thread,
                          size_t position, prefix_id prefix, int direction) {
     struct sample_index *index = &describer->painter->index->samples;
+    const struct picture *picture = describer->painter->picture;
     size_t count = 0;
     for (position += (size_t)direction; position < thread->rows.count && count < SAMPLES_FOLLOWED;
          position += (size_t)direction) {
         struct sample_column next = sample_index_column(index, thread, position);
-        bool touches =
-            direction > 0 ? next.start_ns == describer->end_ns : next.end_ns == describer->start_ns;
-        if (!touches || sample_index_ancestor(index, next.leaf, describer->key.depth) != prefix)
+        int64_t gap_ns = direction > 0 ? wrapping_subtract(next.start_ns, describer->end_ns)
+                                       : wrapping_subtract(describer->start_ns, next.end_ns);
+        if (gap_ns > picture->span_ns / picture->columns ||
+            sample_index_ancestor(index, next.leaf, describer->key.depth) != prefix)
             break;
         describer->start_ns = MIN(describer->start_ns, next.start_ns);
         describer->end_ns = MAX(describer->end_ns, next.end_ns);

@@ -1,6 +1,7 @@
 /* Which rows the timeline has, and in what order. */
 
 #include "analysis/timeline/painter.h"
+#include "base/text.h"
 
 /* Beyond these, the quieter groups and threads start folded. */
 enum {
@@ -12,8 +13,9 @@ enum {
 enum section {
     SECTION_DUMPS,
     SECTION_SAMPLES,
-    SECTION_SHARED_SLICES,
+    SECTION_FRAMES,
     SECTION_THREADS,
+    SECTION_SHARED_SLICES,
     SECTION_COUNTERS,
 };
 
@@ -71,7 +73,11 @@ static void add_track(struct lister *lister, track_id id) {
         entry.order = profile->tasks.threads.items[track->thread].tid;
         entry.second_order = track->kind == TRACK_THREAD_STATE ? 0 : 1 + track->kind;
     } else {
-        entry.section = track->kind == TRACK_COUNTER ? SECTION_COUNTERS : SECTION_SHARED_SLICES;
+        bool shows_frames = text_ends_with(profile_text(profile, track->name), " Timeline");
+        entry.section = track->kind == TRACK_COUNTER ? SECTION_COUNTERS
+                        : shows_frames               ? SECTION_FRAMES
+                                                     : SECTION_SHARED_SLICES;
+        entry.order = track->name;
     }
     if (entry.group != GROUP_CPUS)
         vector_each (lane, &track->lanes)
@@ -173,6 +179,8 @@ static struct row head_row(const struct lister *lister, const struct entry *entr
         row.name = profile_text(profile, tasks_thread_name(&profile->tasks, entry->thread));
         row.name = *row.name ? row.name : "Thread";
         row.number = profile->tasks.threads.items[entry->thread].tid;
+    } else if (!*row.name) {
+        row.name = track->kind == TRACK_SLICES ? "  slices" : "  counter";
     }
     return row;
 }

@@ -125,15 +125,17 @@ static void draw_level(struct canvas *canvas, struct box box, const struct row *
     static const enum role roles[STATE_COUNT] = {[STATE_RUNNING] = ROLE_RUNNING,
                                                  [STATE_RUNNABLE] = ROLE_RUNNABLE,
                                                  [STATE_BLOCKED] = ROLE_BLOCKED};
-    /* Without colours and block characters, only a letter can tell the states apart. */
-    static const char *const letters[STATE_COUNT] = {[STATE_RUNNABLE] = "r", [STATE_BLOCKED] = "D"};
+    /* A wait has its own texture, so that it can be told from running without colours. */
+    bool is_wait = cell->state != STATE_RUNNING && cell->level > 0.5;
     if (row->key.kind == ROW_COUNTER)
         chart_column(canvas, box, style_on(ROLE_COUNTER, ground), cell->level);
     else if (cell->state == STATE_SLEEPING)
         canvas_repeat(canvas, box, style_on(ROLE_SLEEPING, ground),
                       row->key.kind == ROW_CPU ? " " : canvas_glyph(canvas, GLYPH_DOT));
-    else if (letters[cell->state] && !canvas_is_unicode(canvas))
-        canvas_repeat(canvas, box, style_on(roles[cell->state], ground), letters[cell->state]);
+    else if (is_wait)
+        canvas_repeat(
+            canvas, box, style_on(roles[cell->state], ground),
+            canvas_glyph(canvas, cell->state == STATE_BLOCKED ? GLYPH_MEDIUM : GLYPH_LIGHT));
     else /* a little short of full, so that rows stay apart */
         chart_column(canvas, box, style_on(roles[cell->state], ground), cell->level * 0.875);
 }

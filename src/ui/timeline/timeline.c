@@ -21,7 +21,7 @@ struct timeline_state {
     struct picture_question question;
     struct search_question search;
     bool is_searching, has_cursor;
-    int64_t match_ns; /* the start of the match that the cursor was last put on */
+    int64_t match_ns, match_cursor_ns; /* the last match's start, and where that put the cursor */
     struct timeline_boxes boxes;
 };
 
@@ -101,13 +101,14 @@ static void go_to(struct timeline_state *state, struct picture_match place) {
             length_ns = MIN(MAX(place.end_ns - place.start_ns, 0), span_ns);
     int64_t start_ns = MIN(MAX(place.start_ns, 0), whole_ns(state));
     bool is_narrow = length_ns && length_ns < span_ns / 12;
-    if (is_narrow && place.key.kind != ROW_FRAMES)
-        span_ns = length_ns * 4;
+    if (is_narrow)
+        span_ns = length_ns * (place.key.kind == ROW_FRAMES ? 12 : 4);
     if (span_ns != window.last_ns - window.first_ns || start_ns < window.first_ns ||
         start_ns >= window.last_ns)
         set_window(state, start_ns - span_ns / 4, span_ns);
-    question->cursor_ns = start_ns + MIN(length_ns / 2, span_ns / MAX(question->columns, 1));
+    question->cursor_ns = start_ns + MIN(length_ns / 2, 2 * span_ns / MAX(question->columns, 1));
     state->match_ns = start_ns;
+    state->match_cursor_ns = question->cursor_ns;
 }
 
 void timeline_show(struct browser *browser, struct picture_match place) {
@@ -130,6 +131,13 @@ static void collect_search(struct timeline_state *state) {
                     match ? "No slice or sampled function matches." : request->error.message);
 }
 
+/* The cursor starts in the middle, so that the first zoom goes there. */
+static void come_forward(void *context) {
+    struct timeline_state *state = context;
+    if (!state->question.columns && state->browser->summary)
+        state->question.cursor_ns = whole_ns(state) / 2;
+}
+
 static void draw(void *context, struct canvas *canvas, struct box box) {
     static const struct question question = {answer_picture, release_picture};
     struct timeline_state *state = context;
@@ -138,6 +146,7 @@ static void draw(void *context, struct canvas *canvas, struct box box) {
     state->question.lines = state->boxes.cells.height;
     if (!state->has_cursor)
         state->question.cursor = (struct row_key){ROW_NONE};
+
     collect_search(state);
     request_update(state->browser, &state->picture_request, &question, &state->question,
                    sizeof state->question);
@@ -360,9 +369,7 @@ static void click(void *context, int x, int y) {
 
 static bool find(void *context, int direction) {
     struct timeline_state *state = context;
-    const struct picture *picture = picture_of(state);
-    bool is_on_match = picture && state->search.serial && has_focus(state) &&
-                       picture->focus.start_ns == state->match_ns;
+    bool is_on_match = state->search.serial && state->question.cursor_ns == state->match_cursor_ns;
     state->search = (struct search_question){is_on_match ? state->match_ns
                                                          : state->question.cursor_ns - direction,
                                              direction, state->search.serial + 1};
@@ -396,6 +403,7 @@ const struct view timeline_view = {
     .actions = {"Timeline", actions, COUNT_OF(actions)},
     .state_size = sizeof(struct timeline_state),
     .has_data = has_data,
+    .enter = come_forward,
     .draw = draw,
     .move = move,
     .click = click,
