@@ -34,3 +34,9 @@ bool words_split(const char *line, vector_text *words, struct error *error) {
     }
     return true;
 }
+
+char *words_expand_home(const char *word) {
+    const char *home = getenv("HOME");
+    bool is_under_home = home && word[0] == '~' && (word[1] == '/' || !word[1]);
+    return is_under_home ? memory_format("%s%s", home, word + 1) : memory_text(word);
+}

@@ -17,9 +17,7 @@ bool connect_parse(const struct command *command, int argc, char **argv, void *c
                         : arguments.launch       ? *arguments.launch
                                                  : NULL;
     if (extra)
-        command_misused(command, "unexpected argument '%s'%s", extra,
-                        command->tables[0] == &connect_options ? ": name a device with --device"
-                                                               : "");
+        command_misused(command, "unexpected argument '%s': name a device with --device", extra);
     vector_free(&arguments.operands);
     return !extra;
 }

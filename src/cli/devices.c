@@ -25,23 +25,39 @@ static void print_devices(const device_entries *entries, enum table_format forma
             command_say("%s", entry->problem);
 }
 
+/* Nothing can discover a device over TCP or ssh, so one that is named is asked for itself. */
+static bool list_named(device_entries *entries, const char *id, struct error *error) {
+    struct device *device = connect_device(id, NULL, error);
+    const struct device_description *description = device ? device_describe(device, error) : NULL;
+    bool is_described = description;
+    if (is_described)
+        vector_push(entries,
+                    (struct device_entry){memory_text(id), device_kind(device),
+                                          memory_text("device"), memory_text(description->model)});
+    device_close(device);
+    return is_described;
+}
+
 static enum exit_status run(const struct command *command, int argc, char **argv) {
+    const char *id = NULL;
     enum table_format format = TABLE_TEXT;
-    if (!connect_parse(command, argc, argv, (void *[]){&format}))
+    if (!connect_parse(command, argc, argv, (void *[]){&id, &format}))
         return STATUS_USAGE;
     struct error error;
     device_entries entries = {0};
-    bool is_whole = device_list(&entries, NULL, &error);
-    print_devices(&entries, format);
+    bool is_whole = id ? list_named(&entries, id, &error) : device_list(&entries, NULL, &error);
+    if (entries.count)
+        print_devices(&entries, format);
     device_entries_free(&entries);
     return is_whole ? STATUS_DONE : command_fail(&error);
 }
 
 const struct command devices_command = {
     "devices",
-    "[OPTIONS]",
+    "[--device DEVICE] [OPTIONS]",
     "List this machine and the attached phones.\n"
-    "They come from the adb server when one runs, and otherwise straight from USB.",
-    {&table_format_options},
+    "They come from the adb server when one runs, and otherwise straight from USB.\n"
+    "With --device, connect to that one and list it alone.",
+    {&connect_options, &table_format_options},
     run,
 };

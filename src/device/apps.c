@@ -38,8 +38,8 @@ static struct device_app *find_app(const device_apps *apps, const char *name, co
 
 static void set_verdict(struct device_app *app, enum device_verdict verdict) {
     app->verdict = verdict;
-    app->reason = verdict == DEVICE_CANNOT_PROFILE ? "not profileable or debuggable"
-                  : verdict == DEVICE_MAY_PROFILE  ? "only if its manifest says profileable"
+    app->reason = verdict == DEVICE_CANNOT_PROFILE ? "not profileable"
+                  : verdict == DEVICE_MAY_PROFILE  ? "only if profileable"
                                                    : NULL;
 }
 
@@ -165,13 +165,13 @@ void apps_judge_process(const struct device_description *description, const devi
         process->verdict = DEVICE_CAN_PROFILE;
     } else if (process->uid == description->uid) {
         process->verdict = DEVICE_MAY_PROFILE;
-        reason = "CPU only, on a user build";
+        reason = "CPU only";
     } else if (process->uid % UIDS_PER_USER >= FIRST_APP_UID) {
         process->verdict = DEVICE_MAY_PROFILE;
-        reason = "only if its app is profileable";
+        reason = "only if profileable";
     } else {
         process->verdict = DEVICE_CANNOT_PROFILE;
-        reason = "system process on a user build";
+        reason = "needs userdebug";
     }
     process->reason = reason ? memory_text(reason) : NULL;
 }

@@ -5,7 +5,7 @@
 
 /* What any system can tell, in the form of getprop's lines, so that one request does it all. */
 #define HOST_FACTS                                                                                 \
-    "printf '[host.%s]: [%s]\\n' name \"$(uname -n)\" system \"$(uname -sr)\" "                    \
+    "printf '[host.%s]: [%s]\\n' name \"$(uname -n)\" system \"$(uname -sr | cut -d. -f1,2)\" "    \
     "machine \"$(uname -m)\" uid \"$(id -u)\" cpus \"$(nproc)\""
 
 static void store_properties(struct device *device, char *lines) {

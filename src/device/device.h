@@ -77,7 +77,7 @@ bool device_is_adb(const struct device *device);
 
 struct device_description {
     const char *model;      /* "Pixel 8", or a host's name */
-    const char *system;     /* "Android 14", "Linux 6.1.0" */
+    const char *system;     /* "Android 14", "Linux 6.1" */
     const char *release;    /* "14"; empty off Android */
     const char *build_type; /* "user", "userdebug" or "eng" */
     const char *abi;        /* "arm64-v8a", "x86_64" */

@@ -90,11 +90,10 @@ static void add_local(device_processes *processes, int folder, bool has_perf_eve
     /* The kernel guards a process's map with the same test as its perf events. */
     if (read_entry(folder, "maps", text, 1) < 0) {
         process.verdict = DEVICE_CANNOT_PROFILE;
-        process.reason = memory_text(process.uid == geteuid() ? "forbids being traced"
-                                                              : "another user's: needs root");
+        process.reason = memory_text(process.uid == geteuid() ? "forbids tracing" : "needs root");
     } else if (!has_perf_events) {
         process.verdict = DEVICE_MAY_PROFILE;
-        process.reason = memory_text("perf events are denied here");
+        process.reason = memory_text("no perf events");
     }
     vector_push(processes, process);
 }

@@ -1,6 +1,7 @@
 """devices, ps and pull, against the stand-in phone and a real sshd."""
 import os
 import random
+import shutil
 import signal
 import socket
 import stat
@@ -60,6 +61,11 @@ class Listing(DeviceCase):
                           {"ADB_SERVER_SOCKET": f"tcp:localhost:{server.port}"}]:
             self.assertEqual(self.json("devices", env=self.env | variables)[1]["id"], "PHONE1")
         self.assertEqual(set(server.requests), {"host:devices-l"})
+
+    def test_a_named_device_is_asked_for_itself(self):
+        device = Adbd(self, Phone(self)).id
+        row, = self.json("devices", "--device", device)
+        self.assertEqual((row["id"], row["kind"], row["model"]), (device, "tcp", "Pixel 8"))
 
     def test_a_bad_server_address_is_named(self):
         for address, cause in [("vsock:1:2", "ADB_SERVER_SOCKET must be"), ("tcp:x", "the port")]:
@@ -310,6 +316,36 @@ class Authentication(DeviceCase):
         self.write(".android/adbkey", "damaged")
         self.assertIn(str(self.key), self.failure("ps", "--device", self.adbd.id))
         self.assertEqual(self.key.read_text(), "damaged")
+
+
+class Doctor(DeviceCase):
+    def abilities(self, device):
+        return {row["name"]: row for row in self.json("doctor", "--device", device)["rows"]}
+
+    def test_this_machine(self):
+        rows = self.abilities("local")
+        self.assertEqual((rows["heap"]["available"], rows["system"]["available"]), (True, False))
+        self.assertRegex(rows["cpu"]["detail"], "perf_event")
+        self.assertIn("kallsyms", rows["kernel-symbols"]["detail"])
+
+    def test_a_program_without_its_agent(self):
+        alone = shutil.copy(STACKTOP, self.folder)
+        self.assertRegex(subprocess.check_output([alone, "doctor"], env=self.env, text=True),
+                         "heap +no +.*make install")
+
+    def test_a_phone_is_examined_and_left_as_it_was(self):
+        for android, has_heap in [(9, False), (14, True)]:
+            phone = Phone(self, android=android)
+            properties, device = phone.records("props"), Adbd(self, phone).id
+            heap = self.abilities(device)["heap"]
+            self.assertEqual((heap["available"], "Android 10" in heap["detail"]),
+                             (has_heap, not has_heap))
+            self.assertIn(f"Pixel 8, Android {android}, arm64-v8a, user build",
+                          self.stacktop("doctor", "--device", device).stdout)
+            self.assertEqual((phone.records("props"), phone.files()), (properties, []))
+
+    def test_a_host_answers_for_itself(self):
+        self.assertEqual(self.abilities(Sshd(self).id), self.abilities("local"))
 
 
 class Ssh(DeviceCase):

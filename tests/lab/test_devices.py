@@ -2,10 +2,12 @@
 import hashlib
 import json
 import random
+import shlex
 import subprocess
 from unittest import mock
 
 from support.lab import LabCase
+from support.screen import Screen, line
 
 CONTENT = random.Random(1).randbytes(2_000_001)
 REMOTE = "/data/local/tmp/a 'name' $x;"
@@ -19,6 +21,7 @@ class RouteCase(LabCase):
         self.push(self.write("content", CONTENT), REMOTE)
 
     def check_from_host(self, device):
+        self.assertEqual(self.json("devices", "--device", device)[0]["model"], "lab-vm")
         self.assertIn("traced_probes", [row["name"] for row in self.json("ps", "--device", device)])
         self.stacktop("pull", "--device", device, REMOTE, "-o", "copy")
         self.assertEqual((self.folder / "copy").read_bytes(), CONTENT)
@@ -72,16 +75,27 @@ class Routes(RouteCase):
         self.shell("echo >/tmp/slow")
         self.assertEqual(pull.wait(), 0)
 
-    def test_unplugging_ends_a_transfer_and_plugging_in_brings_the_phone_back(self):
+    def test_losing_the_interface_ends_a_transfer(self):
+        # The guest's adbd hangs when its gadget is disconnected, so only the host's end is cut.
         pull = self.start_slow_pull()
-        self.shell("echo disconnect >/sys/class/udc/dummy_udc.0/soft_connect")
-        try:
-            self.assertIn("was lost", pull.communicate(timeout=60)[1])
-            self.wait_until(lambda: not self.usb_entry(), "the phone to go")
-        finally:
-            self.shell("true <>/tmp/slow; echo connect >/sys/class/udc/dummy_udc.0/soft_connect")
-        self.wait_until(self.usb_entry, "the phone to come back")
+        self.shell("echo 1-1:1.0 >/sys/bus/usb/drivers/usbfs/unbind")
+        self.assertIn("was lost", pull.communicate(timeout=60)[1])
+        self.shell("true <>/tmp/slow")
         self.check_over_usb()
+
+    def test_the_picker_hands_a_usb_phone_to_the_recorder(self):
+        terminfo = subprocess.check_output(["infocmp", "-0", "-Q2", "-q", "vt100"], text=True)
+        screen = Screen(self, command=shlex.join([
+            "adb", "-s", self.serial, "shell", "-t",
+            f"TERM=vt100 TERMINFO={terminfo.split()[-1]} STACKTOP_DEVICE_TIMEOUT=30s stacktop"]))
+        screen.wait(line("usb:", "ready"), timeout=60)
+        screen.press("Enter").wait("traced_probes", timeout=60)
+        screen.press("Home", "Down", "Enter").wait("Duration")
+        screen.press("Tab", "Space", "Tab", "Tab", "Space").wait("--system", without="--cpu")
+        screen.press("Enter").wait("Timeline", timeout=90)
+        self.assertEqual(self.usb_entry()["state"], "busy")
+        screen.press("q").wait("[exit 0]", timeout=90)
+        self.assertEqual(self.usb_entry()["state"], "device")
 
     def test_a_missing_udev_rule_is_named(self):
         self.shell("grep -q ^guest: /etc/passwd || echo guest:x:1000:1000::/tmp:/bin/sh >>/etc/passwd")

@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -56,6 +57,7 @@ class Guest:
         elif (self.image / "initrd").exists() or self.lab_vm("build"):
             self.lab_vm("stop")
             atexit.register(self.lab_vm, "stop")
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             self.lab_vm("start", str(self.port), *self.additions())
 
     def skip(self, reason):

@@ -1,4 +1,5 @@
 /* The shell service, version 2: frames of a one-byte kind, a 32-bit size and data. */
+#include "base/clock.h"
 #include "device/adb/adb.h"
 
 enum frame_kind {
@@ -50,7 +51,11 @@ static enum device_event read_shell(struct device_stream *stream, struct buffer 
                                     struct error *error) {
     struct shell *shell = (struct shell *)stream;
     size_t size_before = output->size + errors->size;
+    /* A frame that is on its way may finish past the deadline; endless empty ones may not. */
+    int64_t last_ns = MAX(deadline_ns, clock_now_ns() + NS_PER_SECOND);
     while (!shell->has_exited) {
+        if (clock_now_ns() > last_ns)
+            return DEVICE_TIMEOUT;
         enum device_event event =
             channel_receive(&stream->channel, &shell->received, RECEIVE_BYTES, deadline_ns, error);
         if (event != DEVICE_DATA)

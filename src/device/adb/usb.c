@@ -161,6 +161,11 @@ static bool find_and_claim(struct adb_usb *usb, const char *name, struct error *
         error_set(error,
                   "more than one device has the serial %s: use an id from 'stacktop devices'.",
                   name);
+    else if (strchr(name, ':'))
+        error_set(error,
+                  "device %s was not found: no adb server has it. To connect without one, use "
+                  "--device tcp:%s",
+                  name, name);
     else
         error_set(error,
                   "device %s was not found on USB, and no adb server has it. Check its cable and "

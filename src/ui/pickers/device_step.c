@@ -100,6 +100,9 @@ static void add_row(struct devices *devices, struct device_row row) {
         row.news = errand_news(*inspection);
         history_add(&devices->history, row.id, &row.news->files);
         row.model = row.news->model ? row.news->model : row.model;
+    }
+    /* While an inspection holds a device on USB, the list calls that device busy. */
+    if (row.news && (!row.problem || !row.news->has_arrived || row.news->is_waiting)) {
         row.problem = row.news->problem;
         row.state = !row.problem           ? (row.news->has_arrived ? "ready" : "connecting")
                     : row.news->is_waiting ? "unauthorized"

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/words.h"
 #include "capture/option_fields.h"
 #include "capture/spec.h"
 #include "ui/pickers/form.h"
@@ -264,12 +265,14 @@ static void start(void *self, int which) {
     picker_finish(picker, PICKER_START_CAPTURE);
 }
 
-static bool accept_spec_path(void *self, const char *path, struct error *error) {
+static bool accept_spec_path(void *self, const char *typed, struct error *error) {
     struct form *form = self;
-    if (!*path || strcmp(path, "-") == 0)
+    if (!*typed || strcmp(typed, "-") == 0)
         return error_set(error, "Type a name for the file.");
+    char *path = words_expand_home(typed);
     bool is_warned = form->warned_path && strcmp(form->warned_path, path) == 0;
-    picker_set_text(&form->warned_path, path);
+    free(form->warned_path);
+    form->warned_path = path;
     if (!is_warned && access(path, F_OK) == 0)
         return error_set(error, "%s exists. Press Enter again to replace it.", path);
     if (!spec_save(form->picker->options, path, error))

@@ -182,7 +182,8 @@ static void run(struct picker *picker) {
 
 /* Goes as far as the options already say. */
 static void begin(struct picker *picker) {
-    const struct capture_options *options = picker->options;
+    struct capture_options *options = picker->options;
+    options->live = false; /* the viewer's own addition, which the user need not type */
     capture_field_each (row)
         picker->keeps_options |= habits_cover(row) && capture_field_is_given(row, options);
     bool has_target = capture_options_has_target(options);

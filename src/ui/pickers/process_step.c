@@ -17,13 +17,17 @@ enum {
     COLUMN_COUNT,
 };
 
+enum {
+    WIDE_COLUMNS = 120
+};
+
 static const struct grid_column columns[COLUMN_COUNT] = {
     [COLUMN_MARK] = {"", 1},
     [COLUMN_NAME] = {"process"},
     [COLUMN_PID] = {"pid", 7, true},
     [COLUMN_CPU] = {"cpu", 6, true},
     [COLUMN_MEMORY] = {"memory", 9, true, 50},
-    [COLUMN_NOTE] = {"", .needs_width = 72},
+    [COLUMN_NOTE] = {"", 19, .needs_width = 72},
 };
 
 static const size_t sorted_columns[ORDER_COUNT] = {[ORDER_CPU] = COLUMN_CPU,
@@ -37,6 +41,7 @@ struct processes {
     enum target_order order;
     targets rows;
     struct list list;
+    struct grid_column columns[COLUMN_COUNT];
     struct grid grid;
     /* What the cursor follows. Without a name it stays on the first process. */
     char *selected_name;
@@ -146,7 +151,11 @@ static void draw_details(const struct target *target, struct canvas *canvas, str
 
 static void draw_titles(struct processes *processes, struct canvas *canvas, struct box *body) {
     struct box titles = box_row(*body, 0);
-    processes->grid = grid_begin(canvas, body, columns, COLUMN_COUNT);
+    /* Names come first; only a wide screen gives the notes as much room. */
+    memcpy(processes->columns, columns, sizeof columns);
+    if (body->width >= WIDE_COLUMNS)
+        processes->columns[COLUMN_NOTE].width = 0;
+    processes->grid = grid_begin(canvas, body, processes->columns, COLUMN_COUNT);
     size_t sorted = sorted_columns[processes->order];
     const char *arrow =
         canvas_glyph(canvas, processes->order <= ORDER_MEMORY ? GLYPH_DOWN : GLYPH_UP);
@@ -188,12 +197,22 @@ static void go_on(struct processes *processes, const struct target *target) {
     picker_go(picker, &form_step);
 }
 
+static void expand_homes(vector_text *words) {
+    vector_each (word, words) {
+        char *typed = *word;
+        *word = words_expand_home(typed);
+        free(typed);
+    }
+}
+
 static bool accept_command(void *self, const char *text, struct error *error) {
     struct processes *processes = self;
     vector_text words = {0};
     bool is_valid = words_split(text, &words, error) &&
                     (words.count || error_set(error, "Type a program and its arguments."));
     if (is_valid) {
+        if (!processes->picker->options->device)
+            expand_homes(&words);
         vector_push(&words, NULL);
         capture_options_clear_target(processes->picker->options);
         capture_options_set_command(processes->picker->options, words.items);

@@ -1,14 +1,16 @@
 #include "ui/pickers/targets.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+static bool has_pid(const struct device_process *process, const char *text) {
+    char *end;
+    return process && strtol(text, &end, 10) == process->pid && !*end;
+}
+
 static bool matches_process(const struct device_process *process, const char *filter) {
-    char pid[16];
-    snprintf(pid, sizeof pid, "%d", process->pid);
     return strcasestr(process->name, filter) || strcasestr(process->command, filter) ||
-           strcmp(pid, filter) == 0;
+           has_pid(process, filter);
 }
 
 static bool is_running(const struct news *news, const struct device_app *app) {
@@ -33,11 +35,12 @@ static int compare_processes(const struct device_process *a, const struct device
     return result ? result : COMPARE(a->pid, b->pid);
 }
 
-/* A filter that is in a name outranks one that is only in a command's arguments. */
+/* A filter that is in a name, or is a pid, outranks one that is only in a command's arguments. */
 static int rank_of(const struct target *target, const char *filter) {
     static const int verdict_ranks[] = {
         [DEVICE_CAN_PROFILE] = 0, [DEVICE_MAY_PROFILE] = 1, [DEVICE_CANNOT_PROFILE] = 2};
-    int rank = strcasestr(target->name, filter) ? 0 : (int)COUNT_OF(verdict_ranks);
+    bool is_named = strcasestr(target->name, filter) || has_pid(target->process, filter);
+    int rank = is_named ? 0 : (int)COUNT_OF(verdict_ranks);
     return target->kind < TARGET_PROCESS ? -1 : rank + verdict_ranks[target->verdict];
 }
 
