@@ -10,8 +10,6 @@
 #include "ui/pickers/pickers.h"
 #include "ui/ui.h"
 
-#pragma weak pickers_run
-
 static const struct option_row theme_row = {
     "theme", "NAME",
     "default, dark, light, high-contrast, colour-blind-safe, mono, one of your own, or a file",
@@ -83,8 +81,6 @@ static enum exit_status pick(struct reading *reading, struct capture_options *op
                              const char *theme) {
     struct ui ui;
     struct live live = {0};
-    if (!pickers_run)
-        return command_misused(&browse_command, "name a file or a target");
     if (!ui_open(&ui, theme, &live.error))
         return command_fail(&live.error);
     char *path = NULL;

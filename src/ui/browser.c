@@ -47,7 +47,7 @@ void browser_set_range(struct browser *browser, int64_t from_ns, int64_t to_ns) 
 
 bool browser_can_show(const struct browser *browser, size_t tab) {
     const struct view *view = tabs[tab].view;
-    return view && (!view->has_data || (browser->summary && view->has_data(browser)));
+    return browser->summary && view->has_data(browser);
 }
 
 void *browser_view_state(struct browser *browser) {

@@ -184,10 +184,13 @@ static bool has_failed(const struct browser *browser, struct error *error) {
 
 static enum ui_outcome run(struct browser *browser, struct error *error) {
     while (!browser->is_ending || browser->requests.has_task) {
+        int64_t start_ns = clock_now_ns(), *cost_ns = &browser->requests.frame_cost_ns;
         update(browser);
         if (has_failed(browser, error))
             return UI_FAILED;
         draw(browser);
+        int64_t spent_ns = clock_now_ns() - start_ns;
+        *cost_ns = MAX(spent_ns, *cost_ns * 7 / 8);
         int hold_ms = clock_ms_until(browser->requests.urgent_ns);
         if (hold_ms && requests_are_busy(&browser->requests)) {
             poll(&(struct pollfd){loader_fd(browser->loader), POLLIN}, 1, hold_ms);

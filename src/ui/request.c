@@ -87,8 +87,9 @@ static void take_answer(struct browser *browser, struct request *request) {
     request->has_failed = !asking->job.succeeded;
     request->error = asking->job.error;
     request->data_version = asking->job.version;
-    request->due_ns = clock_now_ns() + MAX(asking->job.cost_ns * REST_FACTOR,
-                                           terminal_pace_ms(browser->ui->terminal) * NS_PER_MS);
+    request->due_ns =
+        clock_now_ns() + MAX((asking->job.cost_ns + browser->requests.frame_cost_ns) * REST_FACTOR,
+                             terminal_pace_ms(browser->ui->terminal) * NS_PER_MS);
     release_job(request->arrived);
     request->arrived = NULL;
 }

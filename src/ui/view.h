@@ -13,7 +13,8 @@ enum view_flags {
     VIEW_HAS_TALL_GRAPH = 8,
 };
 
-/* Each function but has_data takes the view's state, as do its actions. Only draw is required. */
+/* Each function but has_data takes the view's state, as do its actions. Only has_data and draw are
+ * required. */
 struct view {
     const char *name;
     const char *report; /* the --view that prints the same; NULL when none does */

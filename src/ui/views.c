@@ -1,9 +1,5 @@
 #include "ui/view.h"
 
-#pragma weak timeline_view
-#pragma weak logs_view
-#pragma weak slices_view
-
 const struct tab tabs[TAB_COUNT] = {
     {'1', &flame_view, true},   {'2', &tree_view, true},     {'3', &top_view, true},
     {'4', &callers_view, true}, {'5', &timeline_view, true}, {'6', &growth_view, true},

@@ -26,8 +26,7 @@ UNIT_TEST(screen_manual_has_every_key) {
     for (const struct action_table *const *table = shared_actions; *table; table++)
         assert_in_manual(buffer_text(&manual), *table);
     for (size_t tab = 0; tab < TAB_COUNT; tab++)
-        if (tabs[tab].view)
-            assert_in_manual(buffer_text(&manual), &tabs[tab].view->actions);
+        assert_in_manual(buffer_text(&manual), &tabs[tab].view->actions);
     buffer_free(&manual);
 }
 

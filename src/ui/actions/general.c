@@ -11,11 +11,11 @@ const struct action_table *const shared_actions[] = {
 
 static void show_tab(struct browser *browser, size_t tab) {
     const struct view *view = tabs[tab].view;
-    if (view && view->flags & VIEW_NEEDS_SUBJECT && browser_has_subject(browser))
+    if (view->flags & VIEW_NEEDS_SUBJECT && browser_has_subject(browser))
         selection_set_function(browser, browser->subject.weights.function);
-    if (browser_can_show(browser, tab) || (view && !browser->summary))
+    if (browser_can_show(browser, tab) || !browser->summary)
         browser_show(browser, view);
-    else if (view && tab != browser->tab)
+    else if (tab != browser->tab)
         browser_say(browser, ROLE_WARNING, "There is nothing for the %s view here.", view->name);
 }
 

@@ -74,8 +74,12 @@ void footer_draw(struct browser *browser, struct box body, struct box footer) {
     keys_draw_hint(canvas, &always, "?", "help");
     keys_draw_hint(canvas, &always, "q", "quit");
     box_take_right(&footer, 2);
-    actions_draw_hints(&tabs[browser->tab].view->actions, browser_view_state(browser), canvas,
-                       &footer);
+    const struct action_table *own = &tabs[browser->tab].view->actions;
+    void *state = browser_view_state(browser);
+    actions_draw_hints(own, state, canvas, &footer);
     for (const struct action_table *const *table = shared_actions; *table; table++)
-        actions_draw_hints(*table, browser, canvas, &footer);
+        for (const struct action *row = (*table)->rows; row < (*table)->rows + (*table)->count;
+             row++)
+            if (!actions_shadow(own, state, row))
+                actions_draw_hints(&(struct action_table){NULL, row, 1}, browser, canvas, &footer);
 }

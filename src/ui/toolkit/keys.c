@@ -50,16 +50,26 @@ static int find_key(const char *keys, int key) {
     return -1;
 }
 
-bool actions_run(const struct action_table *table, void *target, int key) {
+static const struct action *find_action(const struct action_table *table, const void *target,
+                                        int key) {
     for (size_t i = 0; i < table->count; i++) {
         const struct action *action = &table->rows[i];
-        int which = find_key(action->keys, key);
-        if (which >= 0 && (!action->applies || action->applies(target))) {
-            action->run(target, which);
-            return true;
-        }
+        if (find_key(action->keys, key) >= 0 && (!action->applies || action->applies(target)))
+            return action;
     }
-    return false;
+    return NULL;
+}
+
+bool actions_run(const struct action_table *table, void *target, int key) {
+    const struct action *action = find_action(table, target, key);
+    if (action)
+        action->run(target, find_key(action->keys, key));
+    return action;
+}
+
+bool actions_shadow(const struct action_table *table, const void *target,
+                    const struct action *action) {
+    return find_action(table, target, key_of_word(action->keys, strcspn(action->keys, " ")));
 }
 
 void keys_draw_hint(struct canvas *canvas, struct box *line, const char *keys, const char *word) {

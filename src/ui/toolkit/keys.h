@@ -53,6 +53,9 @@ bool actions_run(const struct action_table *table, void *target, int key);
 /* Draws the hints that apply and fit, and cuts what it used off `line`. */
 void actions_draw_hints(const struct action_table *table, const void *target, struct canvas *canvas,
                         struct box *line);
+/* Whether a row that applies has the first of the action's keys. */
+bool actions_shadow(const struct action_table *table, const void *target,
+                    const struct action *action);
 /* One hint, if it fits. */
 void keys_draw_hint(struct canvas *canvas, struct box *line, const char *keys, const char *word);
 
