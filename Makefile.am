@@ -39,6 +39,7 @@ include mk/device.am
 include mk/android.am
 include mk/agent.am
 include mk/ui.am
+include mk/fuzz.am
 
 check-local: $(check_PROGRAMS) all
 	$(srcdir)/tests/run --build $(builddir)
