@@ -32,7 +32,10 @@ static atomic_int *unloading_threads;
 static atomic_uint unloadings;
 
 /* libgcc has no header for this. */
-const void *_Unwind_Find_FDE(void *address, void *bases[3]);
+struct table_bases {
+    void *text, *data, *function;
+};
+const void *_Unwind_Find_FDE(void *address, struct table_bases *bases);
 
 bool code_start(void) {
     if (!knowledge && !(knowledge = agent_map_private(sizeof *knowledge)))
@@ -193,10 +196,17 @@ static void remember(uint64_t return_address, rule learnt) {
     bucket[index] = return_address >> RULE_BUCKET_BITS << RULE_BITS | learnt;
 }
 
+/* makecontext() plants the start of a function as the return address of a coroutine. */
+static bool ends_coroutine(uintptr_t return_address) {
+    struct table_bases bases;
+    return _Unwind_Find_FDE((void *)return_address, &bases) &&
+           bases.function == (void *)return_address;
+}
+
 rule code_learn_rule(uintptr_t return_address, struct code_scratch *scratch) {
     uintptr_t address = return_address - 1;
-    void *bases[3];
-    bool has_table = _Unwind_Find_FDE((void *)address, bases) != NULL;
+    struct table_bases bases;
+    bool has_table = _Unwind_Find_FDE((void *)address, &bases) != NULL;
     bool is_settled = is_announced(address, address);
     if (!is_settled && (has_table || is_scan_due())) {
         /* A process without /proc leaves it to the recorder to look. */
@@ -205,7 +215,8 @@ rule code_learn_rule(uintptr_t return_address, struct code_scratch *scratch) {
     }
     if (!is_settled && !has_table)
         return RULE_UNKNOWN;
-    rule learnt = read_rule(address, has_table);
+    rule learnt = !has_table && ends_coroutine(return_address) ? RULE_OUTERMOST
+                                                               : read_rule(address, has_table);
     if (is_settled)
         remember(return_address, learnt);
     return learnt;

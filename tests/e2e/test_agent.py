@@ -23,7 +23,7 @@ WORKLOAD = {
     "worker_allocate": (300_000, 100, 150_000),
 }
 FORMS = """malloc calloc realloc reallocarray memalign aligned_alloc valloc posix_memalign new
-    new_array new_nothrow new_aligned growing failing_to_grow handler""".split()
+    new_array new_nothrow new_aligned growing failing_to_grow handler coroutine""".split()
 
 
 class Heap(AgentCase):

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <ucontext.h>
 
 #include <new>
 #include <stdexcept>
@@ -91,6 +92,18 @@ FORM raises_signal() {
     sink = nullptr;
 }
 
+C_FORM(by_coroutine, malloc(1024))
+
+FORM runs_coroutine() {
+    static char stack[1 << 16];
+    ucontext_t caller, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = {stack, 0, sizeof stack};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, by_coroutine, 0);
+    swapcontext(&caller, &coroutine);
+}
+
 int main(int count, char **) {
     try {
         keep(new char[too_much]);
@@ -100,7 +113,7 @@ int main(int count, char **) {
     for (auto form :
          {by_malloc, by_calloc, by_realloc, by_reallocarray, by_memalign, by_aligned_alloc,
           by_valloc, by_posix_memalign, by_new, by_new_array, by_new_nothrow, by_new_aligned,
-          by_growing, by_failing_to_grow, raises_signal})
+          by_growing, by_failing_to_grow, raises_signal, runs_coroutine})
         form();
     fflush(stdout);
     if (count > 1)
