@@ -55,12 +55,13 @@ static uint64_t intern_text(struct perfetto_sequence *sequence, enum known_kind 
     return text;
 }
 
-/* Other tools take rel_pc to be a virtual address. With another kind they must not find the file.
- */
+static bool has_virtual_addresses(const struct module *module) {
+    return module->addresses == ADDRESSES_VIRTUAL || module->addresses == ADDRESSES_PERFETTO;
+}
+
+/* Other tools take rel_pc to be a virtual address. With any other, they must not find the file. */
 static const char *build_id_to_write(const struct profile *profile, const struct module *module) {
-    bool is_virtual =
-        module->addresses == ADDRESSES_VIRTUAL || module->addresses == ADDRESSES_PERFETTO;
-    return is_virtual ? profile_text(profile, module->build_id) : "";
+    return has_virtual_addresses(module) ? profile_text(profile, module->build_id) : "";
 }
 
 static Trace__Mapping *add_mapping(struct perfetto_sequence *sequence, uint32_t iid,
@@ -133,7 +134,7 @@ static void add_frame(struct perfetto_sequence *sequence, const struct frame *fr
 /* Whether a packet can name this frame, and no other, by its module and address. */
 static bool takes_symbols(const struct stacks *stacks, const struct frame *frame) {
     const struct module *module = &stacks->modules.items[frame->module];
-    return module->addresses != ADDRESSES_NONE && module->path && !is_in_kernel(stacks, frame) &&
+    return has_virtual_addresses(module) && module->path && !is_in_kernel(stacks, frame) &&
            !frame->given.file && !(frame->flags & FRAME_INLINED);
 }
 
