@@ -18,7 +18,7 @@ enum {
 
 enum {
     /* A smaller batch saves too little to be worth a compressor's start. */
-    LEAST_COMPRESSED_BYTES = 8 << 10,
+    LEAST_COMPRESSED_BYTES = 2 << 10,
     FULL_BATCH_BYTES = 256 << 10,
 };
 
@@ -75,7 +75,9 @@ void perfetto_writer_free(struct perfetto_writer *writer) {
 static bool append_compressed(const uint8_t *packets, size_t size, struct buffer *out) {
     uLongf packed_size = compressBound(size);
     uint8_t *packed = memory_resize(NULL, packed_size, 1);
-    bool is_packed = compress2(packed, &packed_size, packets, size, Z_BEST_SPEED) == Z_OK;
+    /* A recorder's batches are small, so it can afford what would slow an export down. */
+    int level = size < FULL_BATCH_BYTES / 4 ? Z_DEFAULT_COMPRESSION : Z_BEST_SPEED;
+    bool is_packed = compress2(packed, &packed_size, packets, size, level) == Z_OK;
     Trace__Packet packet = TRACE__PACKET__INIT;
     SET_FIELD(&packet, compressed_packets, ((ProtobufCBinaryData){packed_size, packed}));
     if (is_packed)

@@ -10,7 +10,9 @@
 enum {
     /* Soon enough to open the files of a program that lives only briefly. */
     APPLY_EVERY_MS = 50,
-    FLUSH_EVERY_MS = 100,
+    /* Larger batches compress better, and smaller ones reach the screen sooner. */
+    FLUSH_EVERY_MS = 300,
+    WATCHED_FLUSH_EVERY_MS = 100,
     /* Some 25 MB. Past this, stacks are forgotten, and written again when they come back. */
     MOST_CALLSITES = 500 * 1000,
 };
@@ -116,6 +118,8 @@ static bool sample_until_stopped(struct sampler *sampler) {
         {recorder_stop_fd(sampler->recorder), POLLIN},
         {rings_ready_fd(sampler->events.rings), POLLIN},
     };
+    int period_ms =
+        recorder_is_watched(sampler->recorder) ? WATCHED_FLUSH_EVERY_MS : FLUSH_EVERY_MS;
     int64_t next_flush_ns = 0;
     while (poll(waits, COUNT_OF(waits), APPLY_EVERY_MS) < 0 || !waits[0].revents) {
         queue_records(sampler);
@@ -123,7 +127,7 @@ static bool sample_until_stopped(struct sampler *sampler) {
         perf_session_release(sampler->session, sampler->batch.taken_ns);
         if (clock_now_ns() < next_flush_ns)
             continue;
-        next_flush_ns = clock_now_ns() + (FLUSH_EVERY_MS - APPLY_EVERY_MS / 2) * NS_PER_MS;
+        next_flush_ns = clock_now_ns() + (period_ms - APPLY_EVERY_MS / 2) * NS_PER_MS;
         if (!live_profile_flush(sampler->live))
             return false;
         if (sampler->live->profile->stacks.callsites.count > MOST_CALLSITES) {
