@@ -45,6 +45,7 @@ void recorder_init(struct recorder *recorder, struct capture_output output,
     };
     recorder->state.pid = getpid();
     pthread_mutex_init(&recorder->lock, NULL);
+    pthread_mutex_init(&recorder->listener_lock, NULL);
 }
 
 static void fail_locked(struct recorder *recorder, const struct error *error) {
@@ -171,10 +172,10 @@ void recorder_set_phase(struct recorder *recorder, enum capture_phase phase, con
 }
 
 static void say_text(struct recorder *recorder, const char *message) {
-    pthread_mutex_lock(&recorder->lock);
+    pthread_mutex_lock(&recorder->listener_lock);
     if (recorder->listener.say)
         recorder->listener.say(recorder->listener.owner, message);
-    pthread_mutex_unlock(&recorder->lock);
+    pthread_mutex_unlock(&recorder->listener_lock);
 }
 
 void recorder_say(struct recorder *recorder, const char *format, ...) {
@@ -347,5 +348,6 @@ bool recorder_finish(struct recorder *recorder, bool *has_data, struct error *er
     free(recorder->cpu_refusal);
     cancel_free(recorder->stop);
     pthread_mutex_destroy(&recorder->lock);
+    pthread_mutex_destroy(&recorder->listener_lock);
     return !recorder->has_failed || error_set(error, "%s", recorder->error.message);
 }

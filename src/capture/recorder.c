@@ -134,6 +134,7 @@ static void run_jobs(struct capture *capture) {
     }
     recorder_wait_for_stop(recorder, -1);
     int64_t end_ns = clock_read_ns(CLOCK_BOOTTIME);
+    recorder_set_phase(recorder, PHASE_STOPPING, NULL);
     vector_each (job, &capture->jobs)
         if (job->has_thread)
             pthread_join(job->thread, NULL);

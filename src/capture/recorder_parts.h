@@ -14,6 +14,7 @@
 struct recorder {
     const struct capture_options *options;
     struct recorder_listener listener;
+    pthread_mutex_t listener_lock; /* its own, so that a stalled terminal holds up no write */
     struct cancel *stop;
     atomic_bool should_end_program;
     _Atomic int64_t recording_since_ns; /* 0 before that */
@@ -22,7 +23,7 @@ struct recorder {
     char *cpu_refusal;
     bool is_cpu_taken_over;
 
-    pthread_mutex_t lock; /* guards the rest, and the listener */
+    pthread_mutex_t lock; /* guards the rest */
     struct capture_output output;
     struct capture_state state;
     uint64_t own_bytes; /* those in the file that came from no stream */

@@ -84,10 +84,8 @@ static void *watch(void *argument) {
             stop(watcher, STOP_TARGET_ENDED);
         if (clock_now_ns() >= duration_deadline_ns(recorder))
             stop(watcher, STOP_DURATION);
-        if (recorder_is_stopping(recorder) && !watcher->stopping_since_ns) {
+        if (recorder_is_stopping(recorder) && !watcher->stopping_since_ns)
             watcher->stopping_since_ns = clock_now_ns();
-            recorder_set_phase(recorder, PHASE_STOPPING, NULL);
-        }
     }
     return NULL;
 }
