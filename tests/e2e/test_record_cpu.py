@@ -146,9 +146,13 @@ class Samples(RecordingCase):
         self.assertGreater(self.health(self.trace)["perf-records-lost"], 100)
         self.assertIn("perf-records-lost", self.said())
 
-    def test_stacks_that_never_repeat_are_compressed(self):
-        self.record("--frequency", 5000, "--", self.work, "maze", 400)
-        self.assertLess(self.trace.stat().st_size, 84 * self.totals(self.trace)["samples"])
+    def test_more_stacks_than_the_recorder_keeps_stay_whole_and_small(self):
+        self.record("--frequency", 4000, "--", self.work, "maze", 1200)
+        folded = self.folded(self.trace)
+        self.assertGreater(weight_of(folded, r";main;maze(;wander){61}($|;(?!wander))"),
+                           0.8 * sum(folded.values()))
+        self.assertEqual(weight_of(folded, r"(;wander){62}|^wander|wander;.*main"), 0)
+        self.assertLess(self.trace.stat().st_size, 84 * sum(folded.values()))
         self.assert_trace_processor_agrees(self.trace)
 
     def test_an_idle_target_is_explained(self):

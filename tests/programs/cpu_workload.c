@@ -93,9 +93,9 @@ KEPT void descend(int kibibytes) {
     sink = padding[0];
 }
 
-KEPT void wander(unsigned path, int depth) {
+KEPT void wander(unsigned long long path, int depth) {
     if (!depth)
-        for (unsigned i = 0; i < 2000; i++)
+        for (unsigned i = 0; i < 50000; i++)
             sink = i;
     else if (path & 1)
         wander(path >> 1, depth - 1), sink = 1;
@@ -106,7 +106,7 @@ KEPT void wander(unsigned path, int depth) {
 /* Hardly any stack is seen twice. */
 static void maze(void) {
     for (unsigned step = 1; cpu_time_us() < budget_us; step++)
-        wander(step * 2654435761U, 30);
+        wander(step * 0x9e3779b97f4a7c15ULL, 60);
 }
 
 static void jit(void) {

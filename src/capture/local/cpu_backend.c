@@ -13,8 +13,8 @@ enum {
     /* Larger batches compress better, and smaller ones reach the screen sooner. */
     FLUSH_EVERY_MS = 300,
     WATCHED_FLUSH_EVERY_MS = 100,
-    /* Some 25 MB. Past this, stacks are forgotten, and written again when they come back. */
-    MOST_CALLSITES = 500 * 1000,
+    /* Some 10 MB. Past this, stacks are forgotten, and written again when they come back. */
+    MOST_CALLSITES = 180 * 1000,
 };
 
 struct sampler {

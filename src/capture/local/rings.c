@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 
 enum {
     DRAIN_EVERY_MS = 20,
+    DRAIN_NICENESS = -15,
     /* Worth waking the consumer for, while the bytes are still in the cache. */
     LARGE_BATCH_BYTES = 1 << 20,
     MOST_QUEUED_BYTES = 256 << 20,
@@ -129,6 +131,8 @@ static void drain_all(struct rings *rings) {
 
 static void *drain_until_stopped(void *argument) {
     struct rings *rings = argument;
+    /* Where it is allowed, this keeps a busy machine from costing records. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
     size_t count = rings->rings.count;
     struct pollfd *waits = memory_zeroed(count + 1, sizeof *waits);
     for (size_t i = 0; i < count; i++)
