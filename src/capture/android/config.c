@@ -19,9 +19,11 @@ enum {
 /* Perfetto starts before the rest of the capture is ready, and the recorder counts from then. */
 static int64_t start_allowance_ns(const struct android_plan *plan) {
     const struct capture_options *options = plan->options;
-    bool starts_more =
-        options->launch || options->command.count || plan->sampler == SAMPLER_SIMPLEPERF;
-    return starts_more && plan->traits.platform.api_level ? 10 * NS_PER_SECOND : 0;
+    if (!plan->traits.platform.api_level)
+        return 0;
+    if (options->launch || options->command.count)
+        return ANDROID_SLOWEST_START_SECONDS * NS_PER_SECOND;
+    return plan->sampler == SAMPLER_SIMPLEPERF ? 5 * NS_PER_SECOND : 0;
 }
 
 /* Sets in `added` what a capture that is followed needs, where `given` is silent. */

@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "capture/android/plan.h"
 
+/* What Perfetto's own launchers allow its sources. */
+enum {
+    ANDROID_SLOWEST_START_SECONDS = 30
+};
+
 struct android_config {
     struct buffer binary; /* empty for a user's own text config, which only a phone can parse */
     struct buffer text;

@@ -156,15 +156,18 @@ static void watch_fresh_bytes(struct session *session) {
                                         "is profiling it. End that one first");
 }
 
-/* Android 11 announces that every source has started. Before that, only time can tell. */
+/* From Android 11 the trace announces its start, and then that of every source. Before that, only
+ * time can tell. A target that is launched too soon is missed, so it gets the longest wait. */
 static bool is_ready(const struct session *session) {
     const struct perfetto_part *part = &session->perfetto;
-    int64_t waited_ns = clock_now_ns() - part->started_ns;
     bool is_awaited = session->options->launch || session->options->command.count;
-    if (part->watch.have_sources_started || (!is_awaited && part->trace.offset))
-        return true;
-    bool will_announce = android_is_at_least(&session->plan.traits, 30);
-    return waited_ns > (is_awaited && will_announce ? 8 : 1) * NS_PER_SECOND;
+    int64_t patience_seconds = 1;
+    if (part->watch.has_tracing_started)
+        patience_seconds = is_awaited ? ANDROID_SLOWEST_START_SECONDS : 3;
+    else if (android_is_at_least(&session->plan.traits, 30) && !part->trace.offset)
+        patience_seconds = is_awaited ? 8 : 3;
+    return part->watch.have_sources_started ||
+           clock_now_ns() - part->started_ns > patience_seconds * NS_PER_SECOND;
 }
 
 /* Says that nothing has come, and takes that back with a count of -1 when something does. */

@@ -22,6 +22,8 @@ static void watch_packet(struct trace_watch *watch, const Trace__Packet *packet)
         watch_clocks(watch, packet->clock_snapshot);
     if (packet->service_event && packet->service_event->all_data_sources_started)
         watch->have_sources_started = true;
+    if (packet->service_event && packet->service_event->tracing_started)
+        watch->has_tracing_started = true;
     if (packet->perf_sample && packet->perf_sample->has_callstack_iid)
         watch->has_cpu_samples = true;
     for (size_t i = 0; packet->profile_packet && i < packet->profile_packet->n_process_dumps; i++) {

@@ -8,7 +8,7 @@
 
 /* Zeroed is at the start of a packet. */
 struct trace_watch {
-    bool have_sources_started;
+    bool has_tracing_started, have_sources_started;
     bool has_heap_samples, has_cpu_samples;
     bool has_heap_overrun, was_heap_rejected;
     bool has_clock_offset;
