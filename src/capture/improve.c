@@ -12,7 +12,8 @@ static int64_t given_or(int64_t value, int64_t fallback) {
 
 static char *relieve_heap_buffer(struct capture_options *options) {
     int64_t shmem_bytes = given_or(options->shmem_bytes, CAPTURE_DEFAULT_SHMEM_BYTES);
-    if (options->no_block || shmem_bytes < CAPTURE_MOST_SHMEM_BYTES) {
+    if (capture_options_are_for_phone(options) &&
+        (options->no_block || shmem_bytes < CAPTURE_MOST_SHMEM_BYTES)) {
         options->no_block = false;
         options->shmem_bytes =
             MIN(MAX(shmem_bytes * 4, CAPTURE_DEFAULT_SHMEM_BYTES), CAPTURE_MOST_SHMEM_BYTES);
@@ -32,7 +33,8 @@ static char *raise_size_limit(struct capture_options *options) {
 }
 
 static char *enlarge_buffers(struct capture_options *options) {
-    if (options->config_path || options->buffer_bytes >= 1 << 30)
+    if (!capture_options_are_for_phone(options) || options->config_path ||
+        options->buffer_bytes >= 1 << 30)
         return NULL;
     options->buffer_bytes = MIN(MAX(options->buffer_bytes * 2, 256 << 20), 1 << 30);
     options->second_buffer_bytes = MIN(MAX(options->second_buffer_bytes * 2, 32 << 20), 1 << 30);
@@ -75,7 +77,7 @@ static char *look_closer(struct capture_options *options) {
 }
 
 static char *try_simpleperf(struct capture_options *options) {
-    if (options->sampler == SAMPLER_SIMPLEPERF)
+    if (!capture_options_are_for_phone(options) || options->sampler == SAMPLER_SIMPLEPERF)
         return start_afresh(options);
     options->sampler = SAMPLER_SIMPLEPERF;
     return memory_text("simpleperf");

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "capture/option_fields.h"
+#include "device/device.h"
 
 void capture_options_set_command(struct capture_options *options, char *const *words) {
     vector_text command = {0};
@@ -33,6 +34,10 @@ static int count_targets(const struct capture_options *options) {
 
 bool capture_options_has_target(const struct capture_options *options) {
     return count_targets(options) > 0;
+}
+
+bool capture_options_are_for_phone(const struct capture_options *options) {
+    return options->device ? device_id_is_adb(options->device) : options->app != NULL;
 }
 
 bool capture_options_leave_out(const struct capture_options *options, enum capture_source source) {
@@ -112,10 +117,12 @@ bool capture_options_finish(struct capture_options *options, struct error *error
 bool capture_options_check_platform(const struct capture_options *options,
                                     const struct capture_platform *platform, struct error *error) {
     struct error why;
-    capture_field_each (row)
-        if (capture_field_is_given(row, options) &&
+    capture_field_each (row) {
+        enum capture_field_kind kind = capture_field_of(row)->kind;
+        if (kind != FIELD_BYTES && kind != FIELD_DURATION && capture_field_is_given(row, options) &&
             !capture_field_is_available(row, platform, &why))
             return error_set(error, "--%s %s", row->name, why.message);
+    }
     if (platform->is_android && options->sampler == SAMPLER_TIMER)
         return error_set(error, "--sampler timer is for Linux hosts: use perfetto or simpleperf");
     return true;

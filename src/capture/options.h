@@ -92,6 +92,8 @@ struct capture_platform {
 void capture_options_set_command(struct capture_options *options, char *const *words);
 void capture_options_clear_target(struct capture_options *options);
 bool capture_options_has_target(const struct capture_options *options);
+/* Whether the device is a phone, by the form of its id or because the target is an app. */
+bool capture_options_are_for_phone(const struct capture_options *options);
 /* Whether a source is on, by its own flag or through --system. */
 bool capture_options_source(const struct capture_options *options, enum capture_source source);
 /* Whether --without names it. */
@@ -103,7 +105,8 @@ bool capture_options_need_perfetto(const struct capture_options *options);
 /* Call once all options are in: turns on the default capture, and refuses options that contradict
  * each other, which is wrong usage. It does not ask for a target. Calling it again is harmless. */
 bool capture_options_finish(struct capture_options *options, struct error *error);
-/* Refuses the first option that was given and that this platform lacks. */
+/* Refuses the first option that was given and that this platform lacks. A size or a period for a
+ * part that it lacks changes nothing and is let through, so that one spec serves every device. */
 bool capture_options_check_platform(const struct capture_options *options,
                                     const struct capture_platform *platform, struct error *error);
 

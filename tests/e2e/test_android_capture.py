@@ -15,7 +15,7 @@ class Heap(CaptureCase):
         self.wait_for("allocated-bytes", above=whole - 1)
         self.finish(recorder)
         self.assertEqual(self.top(self.out)["leak_steadily()"]["total"], 1912832)
-        self.assertIn(self.out.read_bytes(), self.device_traces())
+        self.assertIn(self.saved(), self.device_traces())
 
     def test_a_running_app_is_seen_while_it_is_recorded(self):
         self.attach(14)
@@ -57,6 +57,14 @@ class Heap(CaptureCase):
         self.assertIn("leak_steadily()", self.top(self.out))
         self.assert_left_clean()
 
+    def test_a_report_comes_with_its_config(self):
+        self.attach()
+        recorder = self.start_recording("--heap", *QUICK, "--app", GAME, "--report", "out.html")
+        self.wait_for("allocated-bytes")
+        self.finish(recorder)
+        self.assertIn("leak_steadily", (self.folder / "out.html").read_text())
+        self.assertIn(f'process_cmdline: "{GAME}"', (self.folder / "out.html.config.txt").read_text())
+
     def test_a_duration_ends_the_capture_and_its_command(self):
         self.attach(14, "userdebug")
         done = self.record("--system", "--duration", "500ms", "--", "sleep", "1000")
@@ -74,7 +82,7 @@ class Cpu(CaptureCase):
         self.finish(recorder)
         self.assertGreater(self.json("info", self.out)["counts"]["sched_switches"], 0)
         self.assertIn("burn_sixty", "".join(self.top(self.out, "--metric", "samples")))
-        self.assertEqual(self.device_traces(), [self.out.read_bytes()])
+        self.assertEqual(self.device_traces(), [self.saved()])
 
     def test_record_makes_one_simpleperf_recording(self):
         self.attach(9, "userdebug")
@@ -85,6 +93,9 @@ class Cpu(CaptureCase):
         [run] = self.lines("simpleperf-runs")
         self.assertRegex(run, "--app com.example.debug -f 1000 -g --trace-offcpu -e cpu-clock$")
         self.assertEqual(self.totals(self.out), self.totals(source))
+        for metric in self.totals(source):
+            self.assertTrue(self.folded(self.out, "--metric", metric) ==
+                            self.folded(source, "--metric", metric), metric)
         self.assert_left_clean()
 
     def test_live_segments_join_a_heap_trace_and_show_their_gaps(self):
@@ -214,5 +225,5 @@ class Reasons(CaptureCase):
         self.attach()
         own = self.write("own", 'data_sources { config { name: "linux.ftrace" } }\nduration_ms: 900')
         self.record("--config", own)
-        self.assertEqual(self.device_traces(), [self.out.read_bytes()])
+        self.assertEqual(self.device_traces(), [self.saved()])
         self.assert_left_clean()

@@ -19,7 +19,7 @@ class Faults(CaptureCase):
                       above=self.totals(KNOWN / "continuous.pftrace")["allocated-bytes"] - 1)
 
     def assert_whole(self):
-        self.assertEqual(self.device_traces(), [self.out.read_bytes()])
+        self.assertEqual(self.device_traces(), [self.saved()])
         self.assertEqual(len(self.lines("perfetto-signals")), 1)
         self.assert_left_clean()
 
@@ -66,6 +66,32 @@ class Faults(CaptureCase):
         self.stacktop("stop", self.out)
         self.assertEqual(self.totals(self.out)["samples"],
                          each * len(self.lines("simpleperf-recordings")))
+        self.assert_left_clean()
+
+    def test_recovery_fetches_a_recording_of_which_nothing_had_come(self):
+        self.attach(12)
+        source = self.give_simpleperf()
+        recorder = self.start_recording("--app", GAME)
+        self.wait_until(lambda: self.lines("simpleperf-targets"), "simpleperf")
+        recorder.kill()
+        recorder.wait()
+        self.stacktop("stop", self.out)
+        self.assertEqual(self.totals(self.out), self.totals(source))
+        self.assert_left_clean()
+
+    def test_recovery_fetches_gmon_out_once_its_program_has_ended(self):
+        self.attach()
+        go = self.folder / "go"
+        recorder = self.start_recording(
+            "--gprof", "--", "sh", "-c",
+            f'echo 1 >$PHONE_STATE/ran; until [ -e {go} ]; do sleep 0.1; done; echo gmon >$CPUPROFILE')
+        self.wait_until(lambda: self.lines("ran"), "the program")
+        recorder.kill()
+        recorder.wait()
+        self.assertIn("still running", self.stacktop("stop", self.out, status=1).stderr)
+        go.touch()
+        self.wait_until(lambda: self.stacktop("stop", self.out, status=None).returncode == 0, "stop")
+        self.assertEqual(self.out.read_text(), "gmon\n")
         self.assert_left_clean()
 
     def test_a_phone_cleans_up_by_itself_at_the_backstop(self):
@@ -138,7 +164,7 @@ class Faults(CaptureCase):
         self.assertEqual(len(self.lines("perfetto-signals")), 1)
         self.finish(second)
         self.assertEqual(phone.getprop("persist.traced.enable"), "0")
-        self.assertCountEqual(self.device_traces(), [self.out.read_bytes(), second_out.read_bytes()])
+        self.assertCountEqual(self.device_traces(), [self.saved(), self.saved(second_out)])
         self.assert_left_clean(*(f"/data/misc/perfetto-traces/stacktop-{n}.pftrace" for n in "12"))
 
     def test_a_detached_capture_runs_until_it_is_stopped(self):

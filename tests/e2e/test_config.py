@@ -169,6 +169,14 @@ class Specs(ConfigCase):
             heap = self.config(*arguments)[1]["android.heapprofd"]
             self.assertEqual(heap["sampling_interval_bytes"], ["8192"])
 
+    def test_a_spec_that_is_tuned_for_a_phone_also_records_here(self):
+        options = dict(sampling_interval_bytes="1", shmem_size_bytes=8388608, buffer_size_kb=4096)
+        self.stacktop("record", "--spec", json.dumps({"types": ["memory"], "options": options}),
+                      "-o", "out", "--", "ls")
+        self.assertGreater(self.totals("out")["allocated-bytes"], 0)
+        self.assertIn("--power needs an Android device", self.stacktop(
+            "record", "--spec", '{"types": ["battery"]}', "-o", "x", "--", "ls", status=1).stderr)
+
     def test_a_wrong_spec_names_the_cause(self):
         def memory(**options):
             return {"types": ["memory"], "options": options}

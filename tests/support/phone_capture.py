@@ -4,9 +4,10 @@ import subprocess
 
 from support.case import STACKTOP, Case
 from support.phone import AdbServer, Phone
-from support.phone_tracing import data_sources, decode, started_processes
+from support.phone_tracing import data_sources, decode, field, started_processes
 
 GAME = "com.example.game"
+NOTES = 1789
 RECORDING = "simpleperf/perf_with_trace_offcpu_v2.data"
 # Up to Android 10, SELinux keeps the shell from deleting a trace.
 OLD_RM = '#!/bin/sh\ncase "$*" in *perfetto-traces*) exit 1 ;; esac\nexec /bin/rm "$@"\n'
@@ -58,6 +59,11 @@ class CaptureCase(Case):
 
     def device_traces(self):
         return [path.read_bytes() for path in self.phone.state_folder.glob("trace-*")]
+
+    def saved(self, out=None):
+        """A capture's bytes, less the findings that a slow stand-in can make the recorder add."""
+        packets = decode((out or self.out).read_bytes())[1]
+        return b"".join(field(1, packet) for packet in packets if NOTES not in decode(packet))
 
     def sent_sources(self):
         [path] = self.phone.state_folder.glob("config-*")

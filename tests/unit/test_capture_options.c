@@ -66,7 +66,7 @@ UNIT_TEST(capture_options_improve_within_their_ranges) {
                                       "packets-lost",        "perf-records-lost",
                                       "broken-stacks",       "nothing-allocated"};
     for (size_t id = 0; id < COUNT_OF(ids); id++) {
-        struct capture_options options = {.cpu = true, .heap = true};
+        struct capture_options options = {.cpu = true, .heap = true, .device = "PHONE"};
         for (int round = 0; round < 40; round++) {
             char *change = capture_options_improve(&options, ids[id]);
             assert_true(change || round > 0);

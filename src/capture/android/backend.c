@@ -1,5 +1,5 @@
 /* The backend for phones: starts the parts of a capture, drives them, and clears up. */
-#include <string.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -17,8 +17,7 @@ enum {
 };
 
 static bool is_wanted(const struct recorder *recorder) {
-    const struct capture_options *options = recorder_options(recorder);
-    return options->device ? device_id_is_adb(options->device) : options->app != NULL;
+    return capture_options_are_for_phone(recorder_options(recorder));
 }
 
 static void say(void *recorder, const char *message) {
@@ -213,12 +212,23 @@ static bool tell_of_reboot(struct session *session, struct error *error) {
            error_set(error, "the capture was cut short; what was recorded until then is kept");
 }
 
+static void tell_of_backstop(struct session *session) {
+    int64_t limit_ns = session->plan.limit_ns, since_ns = session->recording_since_ns;
+    if (!session->options->duration_ns && since_ns && !session->options->config_path &&
+        !session->options->gprof && clock_now_ns() - since_ns > limit_ns - 10 * NS_PER_SECOND)
+        recorder_add_finding(session->recorder, "backstop-reached", SEVERITY_NOTE, 1,
+                             "A capture with no duration ends after %" PRId64
+                             " minutes. Give --duration for a longer one.",
+                             limit_ns / NS_PER_SECOND / 60);
+}
+
 /* What cannot be fetched or undone now stays in the notes, for a recovery. */
 static bool clear_up(struct session *session, struct error *error) {
     if (session->is_unfinished || !phone_move_out(&session->phone, error))
         return false;
     perfetto_forget(session);
     simpleperf_forget(session);
+    program_forget(session);
     return true;
 }
 
@@ -238,6 +248,7 @@ static bool run_session(void *self, struct error *error) {
     bool ok = begin(session, error) && follow(session, error);
     ok = stop_parts(session, ok ? error : NULL) && ok;
     ok = tell_of_reboot(session, ok ? error : NULL) && ok;
+    tell_of_backstop(session);
     if (session->options->command.count && session->recording_since_ns)
         ok = program_finish(session, ok ? error : NULL) && ok;
     ok = clear_up(session, ok ? error : NULL) && ok;
@@ -257,8 +268,8 @@ static bool recover(struct recorder *recorder, struct error *error) {
     perfetto_resume(session);
     simpleperf_resume(session);
     /* After a failure the phone keeps its copy, for another try. */
-    bool ok =
-        stop_parts(session, error) && tell_of_reboot(session, error) && clear_up(session, error);
+    bool ok = stop_parts(session, error) && tell_of_reboot(session, error) &&
+              program_recover(session, error) && clear_up(session, error);
     close_session(session);
     return ok;
 }

@@ -170,40 +170,42 @@ static bool is_ready(const struct session *session) {
            clock_now_ns() - part->started_ns > patience_seconds * NS_PER_SECOND;
 }
 
-/* Says that nothing has come, and takes that back with a count of -1 when something does. */
+/* These two are taken back, with a count of -1, when data comes after all. */
+static void tell_of_no_allocation(struct session *session, int count) {
+    const struct android_plan *plan = &session->plan;
+    recorder_add_finding(
+        session->recorder, "nothing-allocated", SEVERITY_WARNING, count,
+        "No allocation by %s has been sampled: it is idle, another capture holds it%s. %s",
+        plan->process ? plan->process : "any process",
+        plan->traits.platform.is_user_build ? ", or it is not profileable"
+                                            : ", or it does not use malloc",
+        plan->options->command.count
+            ? "If the command starts another program, name that with --process-name."
+            : "Use it, record from a cold start with --launch, or lower --interval.");
+}
+
+static void tell_of_no_sample(struct session *session, int count) {
+    recorder_add_finding(session->recorder, "nothing-sampled", SEVERITY_WARNING, count,
+                         "linux.perf has no sample of %s: it is idle, or traced_perf cannot "
+                         "sample it. Use it, or try --sampler simpleperf.",
+                         session->plan.process ? session->plan.process : "any process");
+}
+
 static void explain_silence(struct session *session, bool has_ended) {
     struct perfetto_part *part = &session->perfetto;
     const struct android_plan *plan = &session->plan;
     const struct trace_watch *watch = &part->watch;
-    int64_t waited_ns =
-        session->recording_since_ns ? clock_now_ns() - session->recording_since_ns : 0;
+    int64_t since_ns = session->recording_since_ns;
     int64_t due_ns = MAX(plan->dump_interval_ns, plan->options->dump_phase_ns) +
                      2 * plan->flush_period_ns + plan->write_period_ns + 2 * NS_PER_SECOND;
-    bool is_due = has_ended || waited_ns > due_ns;
-    const char *name = plan->process ? plan->process : "any process";
-    bool may_be_refused = plan->traits.platform.is_user_build;
+    bool is_due = has_ended || (since_ns && clock_now_ns() - since_ns > due_ns);
 
     bool lacks_heap = is_due && plan->has_heap && !watch->has_heap_samples &&
                       !watch->was_heap_rejected && !watch->has_heap_overrun;
-    if (lacks_heap != part->has_warned_of_heap)
-        recorder_add_finding(
-            session->recorder, "nothing-allocated", SEVERITY_WARNING, lacks_heap ? 1 : -1,
-            "No allocation by %s has been sampled, and those from before the capture are unseen. "
-            "%s%s",
-            name,
-            plan->options->command.count
-                ? "If the command starts another program, name that with --process-name."
-                : "Use it, record from a cold start with --launch, or lower --interval.",
-            may_be_refused ? " On this user build it must also be profileable or debuggable." : "");
-    part->has_warned_of_heap = lacks_heap;
-
     bool lacks_cpu = is_due && plan->sampler == SAMPLER_PERFETTO && !watch->has_cpu_samples;
-    if (lacks_cpu != part->has_warned_of_cpu)
-        recorder_add_finding(session->recorder, "nothing-sampled", SEVERITY_WARNING,
-                             lacks_cpu ? 1 : -1,
-                             "linux.perf has no sample of %s: it is idle, or traced_perf cannot "
-                             "sample it. Use it, or try --sampler simpleperf.",
-                             name);
+    tell_of_no_allocation(session, lacks_heap - part->has_warned_of_heap);
+    tell_of_no_sample(session, lacks_cpu - part->has_warned_of_cpu);
+    part->has_warned_of_heap = lacks_heap;
     part->has_warned_of_cpu = lacks_cpu;
 }
 
@@ -247,11 +249,6 @@ static bool explain_end(struct session *session, struct error *error) {
     const struct perfetto_part *part = &session->perfetto;
     int64_t ran_ns = clock_now_ns() - part->started_ns;
     bool has_run_out = part->config.duration_ns && ran_ns >= part->config.duration_ns / 20 * 19;
-    if (has_run_out && !session->options->duration_ns && !session->options->config_path)
-        recorder_add_finding(session->recorder, "backstop-reached", SEVERITY_NOTE, 1,
-                             "A capture with no duration ends after %" PRId64
-                             " minutes. Give --duration for a longer one.",
-                             session->plan.limit_ns / NS_PER_SECOND / 60);
     char *log = phone_job_log(&session->phone, "perfetto");
     bool is_expected = (session->is_stopping || has_run_out) && !strstr(log, "Service error");
     bool ok = is_expected || explain_early_end(session, log, error);

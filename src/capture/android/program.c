@@ -9,6 +9,8 @@
 #include "capture/android/session.h"
 #include "capture/gprof.h"
 
+#define GPROF_NOTE "android-gprof"
+
 enum {
     POLL_MS = 50,
     POLLS_FOR_PID = 200,
@@ -62,6 +64,8 @@ bool program_start(struct session *session, struct error *error) {
 
 bool program_release(struct session *session, struct error *error) {
     session->program.state = PART_RUNNING;
+    if (session->options->gprof)
+        recorder_set_note(session->recorder, GPROF_NOTE, session->plan.process);
     return phone_do(&session->phone, error, "true >\"$d/go\"");
 }
 
@@ -118,7 +122,7 @@ static bool append_gmon(void *context, const void *bytes, size_t size, struct er
 }
 
 /* android-ndk-profiler writes to CPUPROFILE, and glibc to GMON_OUT_PREFIX with the pid after it. */
-static bool fetch_gmon(struct session *session, struct error *error) {
+static bool fetch_gmon(struct session *session, const char *name, struct error *error) {
     if (!phone_do(&session->phone, error,
                   "for f in \"$d/gmon.out\" \"$d/gmon.out.%" PRId64 "\" \"$d\"/gmon.out.*; do"
                   " [ -s \"$f\" ] && { mv \"$f\" \"$d/gmon.chosen\"; break; }; done; true",
@@ -126,7 +130,7 @@ static bool fetch_gmon(struct session *session, struct error *error) {
         return false;
     struct phone_file file = {memory_format("%s/gmon.chosen", session->phone.folder)};
     bool ok = phone_read_on(&session->phone, &file, append_gmon, session->recorder, error) &&
-              (file.offset || gprof_refuse_missing(session->plan.process, error));
+              (file.offset || gprof_refuse_missing(name, error));
     phone_file_free(&file);
     return ok;
 }
@@ -134,5 +138,27 @@ static bool fetch_gmon(struct session *session, struct error *error) {
 bool program_finish(struct session *session, struct error *error) {
     if (recorder_should_end_program(session->recorder) && !end_program(session, error))
         return false;
-    return !session->options->gprof || fetch_gmon(session, error);
+    return !session->options->gprof || fetch_gmon(session, session->plan.process, error);
+}
+
+bool program_recover(struct session *session, struct error *error) {
+    char *name = recorder_note(session->recorder, GPROF_NOTE);
+    if (!name)
+        return true;
+    char *answers = phone_ask(&session->phone, error, "job program");
+    bool ok = answers && (phone_job_state(answers, "program", NULL) != JOB_RUNNING ||
+                          error_set(error,
+                                    "%s is still running on the device, and writes its "
+                                    "gmon.out when it ends. Try again then",
+                                    name));
+    struct error missing;
+    if (ok && !fetch_gmon(session, name, &missing))
+        recorder_say(session->recorder, "%s", missing.message);
+    free(answers);
+    free(name);
+    return ok;
+}
+
+void program_forget(struct session *session) {
+    recorder_set_note(session->recorder, GPROF_NOTE, NULL);
 }

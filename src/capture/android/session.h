@@ -96,3 +96,6 @@ void program_ask(const struct session *session, struct buffer *questions);
 bool program_hear(struct session *session, const char *answers, struct error *error);
 /* Once the capture has stopped: ends the program if that is wanted, and fetches its gmon.out. */
 bool program_finish(struct session *session, struct error *error);
+/* Fetches the gmon.out that a killed recorder was waiting for. */
+bool program_recover(struct session *session, struct error *error);
+void program_forget(struct session *session);

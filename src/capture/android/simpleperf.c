@@ -211,7 +211,7 @@ bool simpleperf_hear(struct session *session, const char *answers, struct error 
     if (phone_job_state(answers, name_job(part).text, &status) != JOB_RUNNING)
         return hear_of_end(session, status, error);
     /* With --app it reports no start until the app runs, so only time can tell. */
-    int64_t patience_ms = session->options && session->options->command.count ? 5000 : 500;
+    int64_t patience_ms = session->options && session->options->command.count ? 15000 : 500;
     if (answers_find(answers, "started") ||
         clock_now_ns() - part->started_ns > patience_ms * NS_PER_MS)
         part->state = PART_RUNNING;
