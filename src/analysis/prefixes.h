@@ -26,14 +26,23 @@ static inline function_id prefixes_function(const struct prefixes *prefixes, pre
     return id ? prefixes->entries.items[id].function : 0;
 }
 
+/* For a prefix that the caller knows to be new, which then costs no look-up. */
+static inline prefix_id prefixes_add(struct prefixes *prefixes, prefix_id parent,
+                                     function_id function) {
+    vector_extend(&prefixes->entries, 1);
+    vector_push(&prefixes->entries, (struct prefix){parent, function});
+    return (prefix_id)prefixes->entries.count - 1;
+}
+
+void prefixes_index_added(struct prefixes *prefixes);
+
 static inline prefix_id prefixes_intern(struct prefixes *prefixes, prefix_id parent,
                                         function_id function) {
+    if (prefixes->ids.count + 1 < prefixes->entries.count)
+        prefixes_index_added(prefixes);
     uint32_t *id = map_insert(&prefixes->ids, map_pair(parent, function));
-    if (!*id) {
-        vector_extend(&prefixes->entries, 1);
-        *id = (prefix_id)prefixes->entries.count;
-        vector_push(&prefixes->entries, (struct prefix){parent, function});
-    }
+    if (!*id)
+        *id = prefixes_add(prefixes, parent, function);
     return *id;
 }
 

@@ -21,6 +21,7 @@ void shape_free(struct shape *shape) {
     vector_free(&shape->frames);
     vector_free(&shape->steps);
     vector_free(&shape->function_marks);
+    vector_free(&shape->is_reached);
     *shape = (struct shape){0};
 }
 
@@ -86,6 +87,13 @@ static struct step step_for(struct shape *shape, struct naming *naming, const st
     return (struct step){function, marks | marks_of(shape, naming, function)};
 }
 
+static bool is_reached_again(struct shape *shape, function_id function) {
+    vector_extend(&shape->is_reached, function + 1);
+    bool was_reached = shape->is_reached.items[function];
+    shape->is_reached.items[function] = true;
+    return was_reached;
+}
+
 static struct frame_steps add_steps(struct shape *shape, struct naming *naming, frame_id id) {
     const struct stacks *stacks = &naming->profile->stacks;
     const struct frame *frame = &stacks->frames.items[id];
@@ -102,6 +110,7 @@ static struct frame_steps add_steps(struct shape *shape, struct naming *naming, 
         vector_push(&shape->steps,
                     step_for(shape, naming, frame, &location, i || frame->flags & FRAME_INLINED));
     }
+    shape->can_merge |= count != 1 || is_reached_again(shape, vector_last(&shape->steps).function);
     return (struct frame_steps){(uint32_t)first, (uint32_t)count + 1};
 }
 
@@ -127,9 +136,12 @@ static struct placement place(struct shape *shape, struct naming *naming,
     for (uint32_t i = 0; i + 1 < frame->count_plus_one; i++) {
         struct step step = shape->steps.items[frame->first + i];
         placement.marks |= step.marks;
-        if (is_folded(shape, naming, placement.prefix, step))
+        if (is_folded(shape, naming, placement.prefix, step)) {
+            shape->can_merge = true;
             continue;
-        placement.prefix = prefixes_intern(&shape->prefixes, placement.prefix, step.function);
+        }
+        placement.prefix = (shape->can_merge ? prefixes_intern : prefixes_add)(
+            &shape->prefixes, placement.prefix, step.function);
         if (!(placement.marks & MARK_ENTRY) && !(step.marks & MARK_WRAPPER))
             placement.charged = placement.prefix;
     }
@@ -150,7 +162,6 @@ bool shape_update(struct shape *shape, struct naming *naming, const struct query
             free(key);
             return false;
         }
-        map_reserve(&shape->prefixes.ids, stacks->callsites.count);
     }
     free(shape->key);
     shape->key = key;
@@ -175,6 +186,7 @@ prefix_id shape_place(struct shape *shape, struct naming *naming, callsite_id ca
     if (placement.prefix)
         return placement.charged ? placement.charged : placement.prefix;
     /* The weight still counts, so it needs a row. */
+    shape->can_merge = true;
     const char *name = callsite ? "[hidden]" : "[no stack]";
     return prefixes_intern(&shape->prefixes, 0,
                            functions_invent(naming->functions, FUNCTION_UNNAMED, "%s", name));

@@ -36,6 +36,10 @@ struct shape {
     VECTOR(struct frame_steps) frames;
     VECTOR(struct step) steps;
     vector_u32 function_marks;
+    /* Until two frames share a function or a frame is folded away, each callsite has a prefix of
+     * its own. */
+    bool can_merge;
+    VECTOR(bool) is_reached; /* by function */
 };
 
 /* Zeroed is empty. `cancel` may be NULL. */

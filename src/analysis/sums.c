@@ -108,6 +108,8 @@ static bool add_slices(struct sums *sums, struct profile *profile, const atomic_
             add(sums, sample, -walk.length_ns);
     }
     bool is_whole = slice_walk_is_done(&walk);
+    if (needs_stacks)
+        stacks_drop_index(&profile->stacks);
     slice_walk_free(&walk);
     vector_free(&frames);
     return is_whole;

@@ -1,9 +1,12 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void (*_Atomic restore_on_exhaustion)(void);
@@ -22,12 +25,27 @@ void *memory_check(void *block) {
     _exit(1);
 }
 
+/* Large arrays and hash maps are read at random, so with small pages most of their time goes to
+ * page faults and TLB misses. The advice covers the whole mapping, which can then still be
+ * remapped. */
+static void *prefer_huge_pages(void *block, size_t size) {
+    enum {
+        LEAST_BYTES = 6 << 20
+    };
+    if (size >= LEAST_BYTES) {
+        size_t lead = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *memory_zeroed(size_t count, size_t size) {
-    return memory_check(calloc(MAX(count, 1), MAX(size, 1)));
+    return prefer_huge_pages(memory_check(calloc(MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 void *memory_resize(void *block, size_t count, size_t size) {
-    return memory_check(reallocarray(block, MAX(count, 1), MAX(size, 1)));
+    return prefer_huge_pages(memory_check(reallocarray(block, MAX(count, 1), MAX(size, 1))),
+                             count * size);
 }
 
 void *memory_copy(const void *bytes, size_t size) {

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,6 +56,9 @@ static enum exit_status dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
     /* Only the character set follows the locale: numbers are written the same everywhere. */
     setlocale(LC_CTYPE, "");
+    /* Large blocks get mappings of their own, so they grow without copying and go back when freed.
+     */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     enum exit_status status = dispatch(argc, argv);
     if (status != STATUS_FAILED && (fflush(stdout) != 0 || ferror(stdout))) {
         struct error error;

@@ -68,3 +68,15 @@ void stacks_name_frame(struct stacks *stacks, frame_id id, const struct location
         stacks->locations.items[frame->first_location + i] = locations[i];
     stacks->names_version++;
 }
+
+void stacks_drop_index(struct stacks *stacks) {
+    map_free(&stacks->callsite_ids);
+}
+
+void stacks_restore_index(struct stacks *stacks) {
+    map_reserve(&stacks->callsite_ids, stacks->callsites.count);
+    for (callsite_id id = 1; id < stacks->callsites.count; id++)
+        map_put(&stacks->callsite_ids,
+                map_pair(stacks->callsites.items[id].parent, stacks->callsites.items[id].frame),
+                id);
+}

@@ -99,9 +99,15 @@ static inline const struct location *stacks_locations(const struct stacks *stack
     return frame->location_count ? &stacks->locations.items[frame->first_location] : &frame->given;
 }
 
+/* Frees the index of the callsites, which is larger than they are. It is made again on next use. */
+void stacks_drop_index(struct stacks *stacks);
+void stacks_restore_index(struct stacks *stacks);
+
 /* Returns the callsite for `frame` called from `parent`, adding it on first use. */
 static inline callsite_id stacks_callsite(struct stacks *stacks, callsite_id parent,
                                           frame_id frame) {
+    if (!stacks->callsite_ids.count)
+        stacks_restore_index(stacks);
     uint32_t *id = map_insert(&stacks->callsite_ids, map_pair(parent, frame));
     if (!*id) {
         *id = (callsite_id)stacks->callsites.count;
