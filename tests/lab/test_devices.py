@@ -89,8 +89,8 @@ class Routes(RouteCase):
             "adb", "-s", self.serial, "shell", "-t",
             f"TERM=vt100 TERMINFO={terminfo.split()[-1]} STACKTOP_DEVICE_TIMEOUT=30s stacktop"]))
         screen.wait(line("usb:", "ready"), timeout=60)
-        screen.press("Enter").wait("traced_probes", timeout=60)
-        screen.press("Home", "Down", "Enter").wait("Duration")
+        screen.press("Enter").wait("Android 14", "traced_probes", timeout=60)
+        screen.press("Up", "Enter").wait("Duration")
         screen.press("Tab", "Space", "Tab", "Tab", "Space").wait("--system", without="--cpu")
         screen.press("Enter").wait("Timeline", timeout=90)
         self.assertEqual(self.usb_entry()["state"], "busy")

@@ -100,9 +100,10 @@ static void draw_target(const struct processes *processes, struct canvas *canvas
     static const enum role mark_roles[] = {[DEVICE_CAN_PROFILE] = ROLE_GOOD,
                                            [DEVICE_MAY_PROFILE] = ROLE_WARNING,
                                            [DEVICE_CANNOT_PROFILE] = ROLE_FAINT};
-    const char *marks[] = {[DEVICE_CAN_PROFILE] = canvas_glyph(canvas, GLYPH_TICK),
-                           [DEVICE_MAY_PROFILE] = "?",
-                           [DEVICE_CANNOT_PROFILE] = ""};
+    /* The tick's ASCII form is an x, which would say the opposite here. */
+    const char *tick = canvas_is_unicode(canvas) ? canvas_glyph(canvas, GLYPH_TICK) : "+";
+    const char *marks[] = {
+        [DEVICE_CAN_PROFILE] = tick, [DEVICE_MAY_PROFILE] = "?", [DEVICE_CANNOT_PROFILE] = ""};
     const struct target *target = &processes->rows.items[row];
     const struct device_process *process = target->process;
     const struct grid *grid = &processes->grid;
