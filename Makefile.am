@@ -11,7 +11,8 @@ bin_PROGRAMS = stacktop
 noinst_PROGRAMS =
 check_PROGRAMS = unit-tests
 noinst_LIBRARIES = libstacktop.a
-EXTRA_DIST =
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 bench completion scripts tests
+
 CLEANFILES = $(BUILT_SOURCES)
 
 libstacktop_a_SOURCES =
@@ -41,8 +42,29 @@ include mk/agent.am
 include mk/ui.am
 include mk/fuzz.am
 
+dist_man_MANS = man/stacktop.1
+dist_doc_DATA = README.md NEWS
+EXTRA_DIST += docs
+completiondir = $(datadir)/bash-completion/completions
+
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)" "$(DESTDIR)$(docdir)/docs"
+	$(INSTALL_DATA) $(srcdir)/completion/stacktop.bash "$(DESTDIR)$(completiondir)/stacktop"
+	$(INSTALL_DATA) $(srcdir)/docs/* "$(DESTDIR)$(docdir)/docs"
+
+uninstall-local:
+	rm -rf "$(DESTDIR)$(completiondir)/stacktop" "$(DESTDIR)$(docdir)/docs"
+
+dist-hook:
+	find $(distdir) -depth \( -name __pycache__ -o -name .deps \) -exec rm -rf {} +
+	find $(distdir) \( -name '*.o' -o -name .dirstamp \) -delete
+
+bench: test-programs
+	$(srcdir)/bench/run --build $(builddir) $(BENCH_FLAGS)
+
+# TEST_WORDS keeps only the tests with one of those words in their names.
 check-local: $(check_PROGRAMS) all
-	$(srcdir)/tests/run --build $(builddir)
+	$(srcdir)/tests/run --build $(builddir) $(TEST_WORDS)
 
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
@@ -50,4 +72,4 @@ test-programs: all
 print-lint-flags:
 	@echo -std=gnu11 -I$(abs_srcdir)/src -I$(abs_builddir) -I$(abs_builddir)/proto $(AM_CPPFLAGS)
 
-.PHONY: test-programs print-lint-flags
+.PHONY: bench test-programs print-lint-flags

@@ -38,11 +38,11 @@ static bool set_pattern(const struct option_row *row, void *target, const char *
 }
 
 static const struct option_row rows[] = {
-    {"priority", "LEVEL", "only lines of at least debug, info, warning, error or fatal",
+    {"priority", "LEVEL", "Only lines of at least debug, info, warning, error or fatal.",
      set_priority},
-    {"tag", "RE", "only lines whose whole tag matches", set_pattern,
+    {"tag", "RE", "Only lines whose whole tag matches.", set_pattern,
      offsetof(struct log_filter, tag)},
-    {"grep", "RE", "only lines with a match in their tag or message", set_pattern,
+    {"grep", "RE", "Only lines with a match in their tag or message.", set_pattern,
      offsetof(struct log_filter, text)},
 };
 

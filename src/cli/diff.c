@@ -21,7 +21,7 @@ static bool set_budget(const struct option_row *row, void *target, const char *v
 }
 
 static const struct option_row budget_row = {
-    "fail-above", "N%", "exit with status 3 when the total, or the focused part, grew by more",
+    "fail-above", "N%", "Exit with status 3 when the total, or the focused part, grew by more.",
     set_budget};
 static const struct option_table budget_options = {"Budget", &budget_row, 1};
 

@@ -18,11 +18,11 @@ static bool set_format(const struct option_row *row, void *target, const char *v
 
 static const struct option_row rows[] = {
     {"format", "FORMAT",
-     "html, svg, folded, pprof, perfetto, csv or json (default: by the output's extension)",
+     "One of html, svg, folded, pprof, perfetto, csv or json (default: by the output's extension).",
      set_format},
-    {"output", "OUT", "where to write (default: standard output)", option_set_text,
+    {"output", "OUT", "Where to write (default: standard output).", option_set_text,
      offsetof(struct export_choice, output_path), .letter = 'o'},
-    {"before", "FILE", "export the difference from this profile", option_set_text,
+    {"before", "FILE", "Export the difference from this profile.", option_set_text,
      offsetof(struct export_choice, before_path)},
 };
 

@@ -22,13 +22,13 @@ static bool set_format(const struct option_row *row, void *target, const char *v
 
 static const struct option_row rows[] = {
     {"view", "VIEW",
-     "top (the default), tree, bottom-up, flame, callers, growth, modules, slices, threads, "
-     "counters or logs",
+     "One of top (the default), tree, bottom-up, flame, callers, growth, modules, slices, threads, "
+     "counters or logs.",
      set_view},
-    {"format", "FORMAT", "text (the default), json or csv", set_format},
-    {"limit", "N", "at most N rows, the heaviest; 0 is all (default: 50 in text, else all)",
+    {"format", "FORMAT", "One of text (the default), json or csv.", set_format},
+    {"limit", "N", "At most N rows, the heaviest; 0 is all (default: 50 in text, else all).",
      set_limit, offsetof(struct view_choice, limit)},
-    {"function", "RE", "the function of the callers view (default: the heaviest)", option_set_text,
+    {"function", "RE", "The function of the callers view (default: the heaviest).", option_set_text,
      offsetof(struct view_choice, function)},
 };
 

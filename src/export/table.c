@@ -18,7 +18,8 @@ enum {
 
 static const char *const format_names[] = {"text", "json", "csv", NULL};
 static const struct option_row format_row = {
-    "format", "FORMAT", "text (the default), json or csv", option_set_choice, 0, format_names};
+    "format",          "FORMAT", "One of text (the default), json or csv.",
+    option_set_choice, 0,        format_names};
 const struct option_table table_format_options = {"Output", &format_row, 1};
 
 void table_add_columns(struct table *table, const struct column *columns, size_t count) {

@@ -13,12 +13,12 @@ enum {
 };
 
 static const struct option_row rows[] = {
-    {"symbols", "PATH", "a folder, ELF file or APK to find names in (repeats)", option_add_text,
+    {"symbols", "PATH", "A folder, ELF file or APK to find names in (repeats).", option_add_text,
      offsetof(struct load_options, symbol_paths)},
-    {"mapping", "FILE", "an R8 or ProGuard mapping for Java names", option_set_text,
+    {"mapping", "FILE", "An R8 or ProGuard mapping for Java names.", option_set_text,
      offsetof(struct load_options, mapping_path)},
-    {"gmon-rate", "HZ", "the sampling rate of a gmon.out that states a wrong one", option_set_count,
-     offsetof(struct load_options, gmon_rate_hz)},
+    {"gmon-rate", "HZ", "The sampling rate of a gmon.out that states a wrong one.",
+     option_set_count, offsetof(struct load_options, gmon_rate_hz)},
 };
 
 const struct option_table load_option_table = {"Symbols", rows, COUNT_OF(rows)};
