@@ -100,6 +100,8 @@ static bool end_recorder(struct live *live) {
         live_say_running(capture_launch_path(live->launch));
         return false;
     }
+    if (status.phase != PHASE_ENDED)
+        command_say("stopping the capture...");
     capture_launch_stop(live->launch);
     status = capture_launch_wait(live->launch, PHASE_ENDED);
     say_ending(live->launch, status);

@@ -6,12 +6,12 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/words.h"
 
 /* No shell has seen these paths, so ~ is expanded here. Others start from the file's folder. */
 static char *resolve_path(const struct settings *settings, const char *path) {
-    const char *home = getenv("HOME");
-    if (home && text_starts_with(path, "~/"))
-        return memory_format("%s%s", home, path + 1);
+    if (text_starts_with(path, "~/"))
+        return words_expand_home(path);
     int folder_length = *path == '/' ? 0 : (int)(text_base_name(settings->path) - settings->path);
     return memory_format("%.*s%s", folder_length, settings->path, path);
 }

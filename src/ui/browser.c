@@ -119,7 +119,8 @@ static const char *why_empty(const struct browser *browser) {
 bool browser_has_tree(struct browser *browser, struct box box) {
     if (!request_is_ready(&browser->tree_request, browser, box))
         return false;
-    if (browser->tree->nodes.items[0].size)
+    /* Keys rely on the summary too, which may come a moment after the tree. */
+    if (browser->tree->nodes.items[0].size && browser_has_stacks(browser))
         return true;
     canvas_notice(browser->canvas, box, ROLE_FAINT, why_empty(browser));
     return false;

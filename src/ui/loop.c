@@ -93,7 +93,8 @@ static void draw(struct browser *browser) {
     filters_draw(browser, &body);
     struct box details = box_take_bottom(&body, view->flags & VIEW_HAS_SUBJECT ? 2 : 0);
     browser->subject.exists = false;
-    view->draw(browser_view_state(browser), browser->canvas, body);
+    if (request_is_ready(&browser->summary_request, browser, body))
+        view->draw(browser_view_state(browser), browser->canvas, body);
     details_draw(browser, details);
     box_take_top(&screen, 1);
     if (browser->dialog)
@@ -104,7 +105,7 @@ static void draw(struct browser *browser) {
 
 static void move(struct browser *browser, enum movement movement) {
     const struct view *view = tabs[browser->tab].view;
-    if (view->move && movement != MOVE_NONE)
+    if (browser->summary && view->move && movement != MOVE_NONE)
         view->move(browser_view_state(browser), movement);
 }
 
@@ -118,12 +119,13 @@ static void click(struct browser *browser, int x, int y) {
     const struct view *view = tabs[browser->tab].view;
     if (box_contains(browser->graph_box, x, y))
         range_go_to(browser, strip_time_at(browser, x));
-    else if (view->click)
+    else if (browser->summary && view->click)
         view->click(browser_view_state(browser), x, y);
 }
 
 static void press(struct browser *browser, int key) {
-    if (actions_run(&tabs[browser->tab].view->actions, browser_view_state(browser), key))
+    if (browser->summary &&
+        actions_run(&tabs[browser->tab].view->actions, browser_view_state(browser), key))
         return;
     for (const struct action_table *const *table = shared_actions; *table; table++)
         if (actions_run(*table, browser, key))
@@ -172,14 +174,22 @@ static struct event await_event(struct browser *browser) {
 
 /* With nothing read there is nothing to browse, and the reason is better left on the terminal. */
 static bool has_failed(const struct browser *browser, struct error *error) {
-    bool has_recorder_failed = browser->recording.has_failed &&
-                               browser->status.phase == LOAD_DONE && !browser->status.done_bytes;
-    if (has_recorder_failed)
-        error_set(error, "%s", browser->recording.note);
-    else if (browser->status.phase == LOAD_FAILED)
-        *error = browser->status.error;
-    return has_recorder_failed || (browser->status.phase == LOAD_FAILED &&
-                                   !browser->recording.is_running && !browser_has_stacks(browser));
+    const struct load_status *status = &browser->status;
+    const struct request *tree = &browser->tree_request;
+    if (status->phase == LOAD_FAILED) {
+        *error = status->error;
+        return !browser->recording.is_running && !browser_has_stacks(browser);
+    }
+    if (status->phase != LOAD_DONE)
+        return false;
+    if (browser->recording.has_failed && !status->done_bytes) {
+        error_set(error, "%s",
+                  browser->recording.note ? browser->recording.note : "the recorder failed");
+        return true;
+    }
+    /* The command line asked for something that the whole file turns out not to have. */
+    *error = tree->error;
+    return tree->has_failed && tree->data_version >= status->version && !browser->query_version;
 }
 
 static enum ui_outcome run(struct browser *browser, struct error *error) {

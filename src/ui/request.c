@@ -21,6 +21,7 @@ struct asking {
     void *details, *answer;
     task_work *work;
     const void *constant;
+    bool is_refresh;
 };
 
 static bool run_question(struct job *job, struct session *session, struct error *error) {
@@ -53,6 +54,7 @@ static void submit(struct browser *browser, struct request *request) {
         .question = request->question,
         .query = query_copy(&browser->query),
         .details = memory_copy(buffer_text(&request->details), request->details.size + 1),
+        .is_refresh = !request->is_urgent,
     };
     request->is_pending = true;
     loader_submit(browser->loader, memory_copy(&asking, sizeof asking));
@@ -112,7 +114,8 @@ bool request_update(struct browser *browser, struct request *request,
         request->details.size != size ||
         (size && memcmp(request->details.bytes, details, size) != 0))
         ask_anew(browser, request, question, details, size);
-    bool is_new = request->arrived;
+    bool is_new = request->arrived &&
+                  !(browser->is_frozen && ((struct asking *)request->arrived)->is_refresh);
     if (is_new)
         take_answer(browser, request);
     refresh(browser, request);

@@ -92,7 +92,8 @@ bool search_find_row(struct list *list, int direction, bool (*matches)(void *sta
 static void step(void *target, int which) {
     struct browser *browser = target;
     const struct view *view = tabs[browser->tab].view;
-    if (!view->find || !view->find(browser_view_state(browser), which ? -1 : 1))
+    if (!browser->summary || !view->find ||
+        !view->find(browser_view_state(browser), which ? -1 : 1))
         browser_say(browser, ROLE_WARNING, "Nothing here matches %s", browser->search.text);
 }
 

@@ -24,7 +24,7 @@ struct view {
     /* Of its state, which starts zeroed but for its first member: `struct browser *browser`. */
     size_t state_size;
 
-    /* Without data its tab is hidden. The browser has a summary by then. */
+    /* Without data its tab is hidden. */
     bool (*has_data)(const struct browser *browser);
     /* When it comes to the front. */
     void (*enter)(void *state);

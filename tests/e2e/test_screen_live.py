@@ -4,9 +4,10 @@ import re
 import subprocess
 
 from support.case import Case
+from support.phone_capture import GAME, CaptureCase
 from support.screen import Screen, line, selected
 
-# Spins in `first`, and in `second` once there is a file named "switch".
+# Spins in `first`, and once there is a file named "switch", twice as much in `second`.
 PROGRAM = r"""
 #include <stdio.h>
 #include <time.h>
@@ -18,7 +19,7 @@ int main(int argc, char **argv) {
     printf("\033[31mhello\033[0m from %d\n", getpid());
     fflush(stdout);
     for (time_t end = time(NULL) + 120; time(NULL) < end && (argc < 2 || clock() < 200000);)
-        access("switch", F_OK) ? first() : second();
+        first(), access("switch", F_OK) || (second(), second(), 0);
 }
 """
 
@@ -112,3 +113,12 @@ class Live(Case):
     def test_wrong_usage(self):
         self.assertIn("no terminal", self.stacktop(status=2).stderr)
         self.assertIn("after --", self.stacktop("--heap", "./spin", status=2).stderr)
+
+
+class OnThePhone(CaptureCase):
+    def test_an_overrun_is_in_the_header_and_one_key_retries_with_a_larger_buffer(self):
+        self.attach().write("/.state/heap-trace", "overrun.pftrace\n")
+        screen = Screen(self, "--heap", "--no-block", "--dump-interval", "50ms", "--app", GAME)
+        screen.wait("data lost", "R retry: a blocking buffer of 128 MiB", "●")
+        screen.press("R").wait("R retry: a blocking buffer of 256 MiB")
+        screen.press("q").wait("an earlier capture", "[exit 0]")

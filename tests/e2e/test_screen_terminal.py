@@ -46,6 +46,16 @@ class Terminal(Case):
         self.write("picture", b"\x89PNG\r\n\x1a\n" + bytes(100))
         Screen(self, "picture").wait("stacktop: ", "picture", "[exit 1]")
 
+    def test_a_query_that_the_file_cannot_serve_gets_a_message(self):
+        Screen(self, "a.folded", "--metric", "joules").wait("joules", "samples", "[exit 1]")
+        Screen(self, "diff", "a.folded", KNOWN / "exact.pftrace").wait("stacktop: ", "[exit 1]")
+
+    def test_arrows_work_in_either_mode_and_an_unknown_key_does_nothing(self):
+        screen = Screen(self, "a.folded", env={"TERM": "vt100"})
+        screen.wait("|parse")
+        screen.type("\x1b[B").wait(selected("main"))
+        screen.type("\x1b[3;2q\x1bOB").wait(selected("größe"), "Enter zoom")
+
     def test_resizing_and_a_tiny_window(self):
         screen = Screen(self, "a.folded", size=(30, 8))
         screen.wait("Window too small")

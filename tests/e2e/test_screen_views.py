@@ -194,7 +194,7 @@ class Captures(Case):
 
     def test_dumps_marks_and_the_peak(self):
         screen = Screen(self, KNOWN / "continuous.pftrace")
-        screen.wait("▏main")
+        screen.wait("▏main", "█")
         screen.press("A").wait("Step back")
         screen.press("p").wait("The peak", "temporary_peak")
         screen.press("A").wait("net-bytes", "from A", line("temporary_peak", "-8"))

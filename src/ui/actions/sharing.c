@@ -13,7 +13,11 @@ static bool write_export(struct session *session, const struct query *query, con
                          const void *exporter, struct error *outcome) {
     if (!export_write(exporter, &(struct export_request){session, query}, path, outcome))
         return false;
-    error_set(outcome, "Wrote %s", path);
+    struct load_status status = session_status(session);
+    error_set(outcome, "Wrote %s%s", path,
+              status.phase != LOAD_DONE ? ", with what has been read so far"
+              : status.is_naming        ? ", with the names that have been found so far"
+                                        : "");
     return true;
 }
 
@@ -61,14 +65,16 @@ static void ask_format(void *target, int which) {
 static void copy_stack(void *target, int which) {
     struct browser *browser = target;
     const struct view *view = tabs[browser->tab].view;
-    if (view != &flame_view && view != &tree_view)
-        selection_set_function(browser, browser->subject.weights.function);
-    const struct tree *tree = selection_tree(browser);
+    bool shows_tree = view == &flame_view || view == &tree_view;
+    struct tree *tree = shows_tree ? selection_tree(browser) : browser->tree;
     vector_u32 path = {0};
-    tree_path(tree, selection_node(browser), &path);
+    tree_path(tree,
+              shows_tree ? selection_node(browser)
+                         : selection_heaviest(tree, browser->subject.weights.function),
+              &path);
     struct buffer text = {0};
     for (size_t i = 0; i < path.count; i++) {
-        size_t index = browser->selection.is_inverted ? path.count - 1 - i : i;
+        size_t index = tree->inversion ? path.count - 1 - i : i;
         text_append_printable(&text, tree->functions.items[path.items[index]].name);
         buffer_append_byte(&text, '\n');
     }

@@ -3,11 +3,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "ui/chrome/chrome.h"
 #include "ui/recording.h"
 
 enum {
-    BANNER_ROWS = 2
+    BANNER_ROWS = 2,
+    ORIGIN_WIDTH = 44, /* that the capture's settings leave for what is profiled */
 };
 
 static style on_bar(enum role role) {
@@ -127,11 +129,30 @@ static void draw_origin(struct browser *browser, struct box line) {
         canvas_format(canvas, &line, on_bar(ROLE_FAINT), " and %zu more", processes - 1);
 }
 
+static void draw_settings(struct browser *browser, struct box *line) {
+    const struct capture_options *options = browser->source->options;
+    struct buffer text = {0};
+    if (options->cpu)
+        buffer_format(&text, options->frequency_hz ? "CPU at %lld Hz  " : "CPU  ",
+                      (long long)options->frequency_hz);
+    if (options->heap)
+        buffer_format(&text, "heap, every %s  ",
+                      units_format(options->interval_bytes ? options->interval_bytes
+                                                           : CAPTURE_DEFAULT_INTERVAL_BYTES,
+                                   "bytes")
+                          .text);
+    if (text_width(buffer_text(&text)) + ORIGIN_WIDTH <= line->width)
+        canvas_put_right(browser->canvas, line, on_bar(ROLE_FAINT), buffer_text(&text));
+    buffer_free(&text);
+}
+
 static void draw_title(struct browser *browser, struct box line) {
     canvas_fill(browser->canvas, line, ROLE_BAR);
     canvas_put(browser->canvas, &line, ROLE_BRAND, " stacktop ");
     box_take_left(&line, 1);
     draw_status(browser, &line);
+    if (browser->source->options)
+        draw_settings(browser, &line);
     (browser->source->before_path ? draw_sides : draw_origin)(browser, line);
 }
 

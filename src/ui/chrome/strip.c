@@ -13,7 +13,11 @@ enum {
 
 static void *answer_graph(struct session *session, const struct query *query, const void *details,
                           struct error *error) {
-    return graph_run(session_analysis(session), query, (size_t) * (const int *)details);
+    /* Between marks the graph stays that of the memory itself, on which they were set. */
+    struct query drawn = *query;
+    if (query->metric && strcmp(query->metric, "net-bytes") == 0)
+        drawn.metric = "unreleased-bytes";
+    return graph_run(session_analysis(session), &drawn, (size_t) * (const int *)details);
 }
 
 static void release_graph(void *graph) {
@@ -38,11 +42,16 @@ static int64_t highest(const vector_i64 *values) {
     return most;
 }
 
+/* Only a level in bytes can be set against it. */
+static bool shows_rss(const struct graph *graph) {
+    return graph->rss_bytes.count && graph->peak > 0 && strcmp(graph->unit, "bytes") == 0;
+}
+
 /* Resident memory stands behind the tracked bytes, so that the gap between them shows. */
 static void draw_columns(struct browser *browser, struct box box) {
     const struct graph *graph = browser->graph;
     const struct query *query = &browser->query;
-    bool has_rss = graph->rss_bytes.count == graph->values.count && box.height > 1;
+    bool has_rss = shows_rss(graph) && box.height > 1;
     double most =
         (double)MAX(MAX(highest(&graph->values), has_rss ? highest(&graph->rss_bytes) : 0), 1);
     int first = column_of(browser, query->from_ns);
@@ -112,17 +121,20 @@ static void draw_pair(struct browser *browser, struct box *box, style look, cons
 
 static void draw_figures(struct browser *browser, struct box box) {
     const struct graph *graph = browser->graph;
-    const struct metric_total *metric = browser_metric(browser, NULL);
-    if (!graph || !graph->values.count || !metric)
+    if (!graph || !graph->values.count)
         return;
-    if (graph->rss_bytes.count && metric->is_level && graph->last_rss_bytes) {
+    bool is_level = graph->peak > 0;
+    if (is_level && browser_is_signed(browser))
+        draw_pair(browser, &box, ROLE_GRAPH, "unreleased",
+                  units_format(graph->last, graph->unit).text);
+    if (shows_rss(graph) && graph->last_rss_bytes) {
         draw_pair(browser, &box, ROLE_GRAPH_SECOND, "resident (RSS)",
                   units_format(graph->last_rss_bytes, "bytes").text);
         draw_pair(
             browser, &box, ROLE_FAINT, "not tracked",
             units_format(wrapping_subtract(graph->last_rss_bytes, graph->last), "bytes").text);
     }
-    if (metric->is_level)
+    if (is_level)
         draw_pair(browser, &box, ROLE_FAINT, "peak", units_format(graph->peak, graph->unit).text);
     draw_pair(browser, &box, ROLE_FAINT, "duration", units_format(graph->duration_ns, "ns").text);
 }

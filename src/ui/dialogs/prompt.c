@@ -1,7 +1,7 @@
 #include <glob.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/words.h"
 #include "ui/browser.h"
 #include "ui/dialog.h"
 #include "ui/toolkit/input.h"
@@ -29,14 +29,8 @@ static void draw(struct dialog *dialog, struct canvas *canvas, struct box body, 
     input_draw(&prompting->input, canvas, footer, ROLE_TEXT);
 }
 
-static char *expand_home(const char *path) {
-    const char *home = getenv("HOME");
-    bool is_under_home = home && (text_starts_with(path, "~/") || strcmp(path, "~") == 0);
-    return is_under_home ? memory_format("%s%s", home, path + 1) : memory_text(path);
-}
-
 static void complete_path(struct input *input) {
-    char *path = expand_home(input->text);
+    char *path = words_expand_home(input->text);
     struct buffer pattern = {0};
     for (const char *next = path; *next; next++)
         buffer_format(&pattern, "%s%c", strchr("*?[\\", *next) ? "\\" : "", *next);
@@ -60,7 +54,7 @@ static void complete_path(struct input *input) {
 static void accept(struct prompting *prompting, struct browser *browser) {
     const struct prompt *prompt = prompting->prompt;
     const char *typed = prompting->input.text;
-    char *text = prompt->is_path ? expand_home(typed) : memory_text(typed);
+    char *text = prompt->is_path ? words_expand_home(typed) : memory_text(typed);
     browser->dialog = NULL;
     if (prompt->accept(prompting->target, prompting->label, text, &prompting->error))
         free(prompting);

@@ -73,6 +73,23 @@ static void prepare_farewell(bool has_mouse) {
     buffer_free(&farewell);
 }
 
+/* Terminals often send these whatever their description says, as when TERM is set by hand. */
+static void define_common_keys(void) {
+    static const struct {
+        const char *sequence;
+        int code;
+    } common[] = {
+        {"\033[A", KEY_UP},     {"\033[B", KEY_DOWN},   {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
+        {"\033OA", KEY_UP},     {"\033OB", KEY_DOWN},   {"\033OC", KEY_RIGHT}, {"\033OD", KEY_LEFT},
+        {"\033[H", KEY_HOME},   {"\033[F", KEY_END},    {"\033OH", KEY_HOME},  {"\033OF", KEY_END},
+        {"\033[1~", KEY_HOME},  {"\033[4~", KEY_END},   {"\033[3~", KEY_DC},   {"\033[Z", KEY_BTAB},
+        {"\033[5~", KEY_PPAGE}, {"\033[6~", KEY_NPAGE},
+    };
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (!key_defined(common[i].sequence))
+            define_key(common[i].sequence, common[i].code);
+}
+
 static bool start_curses(struct terminal *terminal, struct error *error) {
     const char *name = getenv("TERM");
     terminal->screen = name && *name ? newterm(name, stdout, terminal->keyboard) : NULL;
@@ -87,6 +104,7 @@ static bool start_curses(struct terminal *terminal, struct error *error) {
     noecho();
     nonl();
     keypad(stdscr, true);
+    define_common_keys();
     nodelay(stdscr, true);
     typeahead(-1);
     set_escdelay(ESCAPE_DELAY_MS);
@@ -165,6 +183,20 @@ static struct event read_mouse(void) {
                           mouse.y};
 }
 
+/* After an Esc. The rest of an unknown key's sequence would otherwise be obeyed as several keys. */
+static bool skip_sequence(void) {
+    int next = getch();
+    if (next != '[') {
+        if (next != ERR)
+            ungetch(next);
+        return false;
+    }
+    do
+        next = getch();
+    while (next >= ' ' && next < '@');
+    return true;
+}
+
 static bool read_event(struct event *event) {
     static const int translations[][2] = {
         {KEY_UP, PRESS_UP},         {KEY_DOWN, PRESS_DOWN},       {KEY_LEFT, PRESS_LEFT},
@@ -175,6 +207,8 @@ static bool read_event(struct event *event) {
     wint_t code;
     int kind = get_wch(&code);
     *event = (struct event){EVENT_NONE};
+    if (kind == OK && code == PRESS_ESCAPE && skip_sequence())
+        return true;
     if (kind == OK && code == PRESS_CONTROL('l'))
         clearok(curscr, true);
     else if (kind == OK)

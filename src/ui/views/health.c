@@ -92,8 +92,7 @@ static void draw(void *state, struct canvas *canvas, struct box box) {
     health->top = MAX(MIN(health->top, health->next_row - box.height), 0);
     health->box = box;
     health->next_row = 0;
-    if (!request_is_ready(&browser->summary_request, browser, box))
-        return;
+
     add_heading(health, "Findings");
     if (browser->status.phase == LOAD_FAILED)
         add_text(health, 2, ROLE_ERROR, browser->status.error.message);
