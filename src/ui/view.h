@@ -14,7 +14,7 @@ enum view_flags {
 };
 
 /* Each function but has_data takes the view's state, as do its actions. Only has_data and draw are
- * required. */
+ * required. The browser has a summary before any but enter is called. */
 struct view {
     const char *name;
     const char *report; /* the --view that prints the same; NULL when none does */

@@ -223,9 +223,9 @@ class Captures(Case):
 
     def test_the_fix_of_a_real_leak_is_first_in_the_difference(self):
         paths = [self.corpus(f"perfetto/heap-leak-{side}.pftrace") for side in ("before", "after")]
-        screen = Screen(self, "diff", *paths, size=(100, 24))
+        screen = Screen(self, "diff", *paths)
         screen.wait(re.compile(r"NativeHeapActivity_allocate *\n before .* change -16.2 MiB"))
-        screen.press("3").wait(re.compile(r"Function.*\n +-16\.2 MiB.*NativeHeapActivity_allocate"))
+        screen.press("3").wait(re.compile(r"Function.*\n +-16\.2 MiB.*Java_.*Activity_allocate"))
 
     def test_gprof_columns(self):
         source = self.write("calls.c", """

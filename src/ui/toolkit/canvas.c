@@ -10,6 +10,10 @@
 #include "symbols/names.h"
 #include "ui/toolkit/theme.h"
 
+enum {
+    LEAST_WIDTH_FOR_TWO_PARTS = 16
+};
+
 struct canvas {
     struct shades roles[ROLE_COUNT];
     enum colour_depth depth;
@@ -183,9 +187,27 @@ static const char *shorten(struct canvas *canvas, const char *name, int width) {
     return buffer_text(&canvas->scratch);
 }
 
+/* A name of one long word, such as a JNI function or a library and an offset, differs from its
+ * neighbours at its end. Returns false for any other. */
+static bool put_without_middle(struct canvas *canvas, struct box *line, style look,
+                               const char *name) {
+    static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    size_t length = strlen(name);
+    bool is_offset = strstr(name, "+0x") && (size_t)text_width(name) == length;
+    if (line->width < LEAST_WIDTH_FOR_TWO_PARTS || (!is_offset && strspn(name, word) < length))
+        return false;
+    int tail = line->width * 3 / 5;
+    struct box head = box_take_left(line, line->width - tail);
+    canvas_put(canvas, &head, look, name);
+    canvas_put(canvas, line, look, name + length - tail);
+    return true;
+}
+
 void canvas_put_name(struct canvas *canvas, struct box *line, style look, const char *name) {
     const char *shown = name;
     if (line->width > 0 && width_up_to(name, line->width) > line->width) {
+        if (put_without_middle(canvas, line, look, name))
+            return;
         shown = shorten(canvas, name, line->width);
         /* Left a cell too long, it is cut below with an ellipsis that takes one cell, not two. */
         if (canvas->is_unicode && text_ends_with(shown, ".."))

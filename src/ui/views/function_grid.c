@@ -53,7 +53,8 @@ void function_grid_begin(struct function_grid *table, struct browser *browser, s
     if (tree_is_difference(tree)) {
         table->columns[FIRST] = (struct grid_column){lead == LEAD_SELF ? "Self change" : "Change",
                                                      MAX(amount, 11), true};
-        table->columns[FIRST_SHARE].title = NULL;
+        table->columns[FIRST_SHARE] = (struct grid_column){
+            lead == LEAD_SELF ? "With callees" : NULL, MAX(amount, 12), true, 110};
         table->columns[SECOND] = (struct grid_column){"Before", amount, true, 70};
         table->columns[THIRD] = (struct grid_column){"After", amount, true, 70};
         table->columns[MODULE].needs_width = 120;
@@ -64,6 +65,12 @@ void function_grid_begin(struct function_grid *table, struct browser *browser, s
 static void put(const struct function_grid *table, struct box line, enum column_name column,
                 style look, const char *text) {
     grid_put(&table->grid, table->browser->canvas, line, column, look, text);
+}
+
+static void put_change(const struct function_grid *table, struct box line, enum role ground,
+                       enum column_name column, int64_t change) {
+    put(table, line, column, style_on(colours_for_sign(change), ground),
+        units_format_change(change, table->browser->tree->unit).text);
 }
 
 static void put_weight(const struct function_grid *table, struct box line, enum role ground,
@@ -88,9 +95,10 @@ struct box function_grid_put(const struct function_grid *table, struct box line,
         put(table, line, SECOND, style_on(ROLE_TEXT, ground),
             units_format(before, tree->unit).text);
         put(table, line, THIRD, style_on(ROLE_TEXT, ground), units_format(first, tree->unit).text);
+        put_change(table, line, ground, FIRST_SHARE,
+                   wrapping_subtract(row->total, row->before.total));
         first = wrapping_subtract(first, before);
-        put(table, line, FIRST, style_on(colours_for_sign(first), ground),
-            units_format_change(first, tree->unit).text);
+        put_change(table, line, ground, FIRST, first);
     } else {
         put_weight(table, line, ground, FIRST, first);
         put_weight(table, line, ground, SECOND, is_self ? row->total : row->self);
