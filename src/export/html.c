@@ -6,6 +6,7 @@
 #include "export/report.h"
 #include "export/tree_set.h"
 #include "export/web.h"
+#include "symbols/names.h"
 
 static const char page[] = {
 #include "flame_page.inc"
@@ -24,6 +25,15 @@ static void write_json(cJSON *value, FILE *out) {
             fputs("\\u003c", out);
     }
     free(text);
+}
+
+/* For narrow frames; empty when the name itself fits. */
+static void add_shortened(cJSON *list, const char *name, int width) {
+    struct buffer text = {0};
+    if (strlen(name) > (size_t)width)
+        names_append_shortened(&text, name, width);
+    json_add_text(list, NULL, buffer_text(&text));
+    buffer_free(&text);
 }
 
 static cJSON *describe(const struct export_request *request, const tree_set *trees,
@@ -57,6 +67,8 @@ static cJSON *describe(const struct export_request *request, const tree_set *tre
         json_add_text(functions, NULL, function->name);
         json_add_text(functions, NULL, function->module);
         json_add_text(functions, NULL, web_function_colour(function).text);
+        add_shortened(functions, function->name, 48);
+        add_shortened(functions, function->name, 16);
     }
     return about;
 }

@@ -155,7 +155,11 @@ class InABrowser(Exporting):
     def test_a_difference_with_hostile_names(self):
         before = self.write("before.folded", "main;gone 9\n")
         seen = self.drive(self.export(self.write("after.pftrace", hostile_trace()), "d.html", "--before", before), """
-            seen.names = boxes().map(box => box.textContent);
+            seen.names = boxes().map(({dataset}) => {
+                zoomTo(+dataset.node);
+                return boxes().at(tree.depth[zoom]).textContent;
+            });
+            zoomTo(0);
             seen.colours = ["gone", "a;b"].map(name => box(name).style.backgroundColor.match(/\\d+/g).map(Number));
             seen.title = document.title;""")
         self.assertEqual(set(seen["names"]), {"all", "main", "gone", *HOSTILE})

@@ -186,16 +186,13 @@ static bool describe_counter(struct describer *describer) {
     if (!end || end < first)
         return false;
     first -= first > 0;
-    bool is_rail = track->role == COUNTER_RAIL_ENERGY;
-    const char *unit = is_rail ? "mW" : profile_text(painter->profile, track->unit);
+    const char *unit = profile_text(painter->profile, track->unit);
     describer->start_ns = track->values.items[first].time_ns;
     describer->end_ns =
         first + 1 < track->values.count ? track->values.items[first + 1].time_ns : SLICE_UNFINISHED;
     buffer_format(&describer->title, "%s  ", profile_text(painter->profile, track->name));
-    append_value(&describer->title, track_index_value(track, first), unit);
-    if (is_rail)
-        buffer_format(next_detail(describer), "%.3f J so far",
-                      (track->values.items[first].value - track->values.items[0].value) / 1e6);
+    append_value(&describer->title, track->values.items[first].value, unit);
+
     if (end > first + 1) {
         buffer_format(next_detail(describer), "%zu values in this cell, the highest ", end - first);
         append_value(&describer->detail,

@@ -45,26 +45,14 @@ struct state_times track_index_states(struct track_index *index, const struct tr
     return times;
 }
 
-double track_index_value(const struct track *track, size_t value) {
-    const struct counter_value *values = track->values.items;
-    if (track->role != COUNTER_RAIL_ENERGY)
-        return values[value].value;
-    if (track->values.count < 2)
-        return 0;
-    value = MIN(value, track->values.count - 2);
-    double ms = (double)wrapping_subtract(values[value + 1].time_ns, values[value].time_ns) / 1e6;
-    return ms > 0 ? (values[value + 1].value - values[value].value) / ms : 0;
-}
-
 /* Level -1 is the values themselves. */
 static double entry(const struct track_index *index, const struct track *track, int level,
                     size_t position) {
-    return level < 0 ? track_index_value(track, position) : index->highest[level].items[position];
+    return level < 0 ? track->values.items[position].value : index->highest[level].items[position];
 }
 
 static void extend_levels(struct track_index *index, const struct track *track) {
-    /* The last value is left out, because a rail's power there changes with the next reading. */
-    size_t below = track->values.count - 1;
+    size_t below = track->values.count;
     for (int level = 0; level < INDEX_LEVELS; below = index->highest[level++].count) {
         for (size_t block = index->highest[level].count; block < below / BLOCK; block++) {
             double highest = -INFINITY;
@@ -78,7 +66,7 @@ static void extend_levels(struct track_index *index, const struct track *track) 
 double track_index_highest(struct track_index *index, const struct track *track, size_t first,
                            size_t end) {
     extend_levels(index, track);
-    double highest = track_index_value(track, --end);
+    double highest = -INFINITY;
     for (int level = -1; first < end; level++, first /= BLOCK, end /= BLOCK) {
         while (first < end && (first % BLOCK || level == INDEX_LEVELS - 1))
             highest = fmax(highest, entry(index, track, level, first++));

@@ -24,8 +24,6 @@ void track_index_free(struct track_index *index);
 struct state_times track_index_states(struct track_index *index, const struct track *track,
                                       int64_t time_ns);
 
-/* A counter's value as it is drawn: for a power rail, the mW until its next reading. */
-double track_index_value(const struct track *track, size_t value);
-/* The highest of those from `first` up to `end`, which must be above it. */
+/* The highest of a counter's values from `first` up to `end`, which must be above it. */
 double track_index_highest(struct track_index *index, const struct track *track, size_t first,
                            size_t end);
