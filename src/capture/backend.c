@@ -131,6 +131,13 @@ uint64_t recorder_stream_size(struct recorder *recorder) {
     return size;
 }
 
+uint64_t recorder_file_size(struct recorder *recorder) {
+    pthread_mutex_lock(&recorder->lock);
+    uint64_t size = recorder->output.size;
+    pthread_mutex_unlock(&recorder->lock);
+    return size;
+}
+
 bool recorder_append_foreign(struct recorder *recorder, const void *bytes, size_t size) {
     pthread_mutex_lock(&recorder->lock);
     struct capture_output *output = &recorder->output;

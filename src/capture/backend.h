@@ -57,6 +57,8 @@ bool recorder_append(struct recorder *recorder, const void *packets, size_t size
 bool recorder_append_stream(struct recorder *recorder, const void *bytes, size_t size);
 /* How much of that trace the recorder has, also during recovery: the offset to go on from. */
 uint64_t recorder_stream_size(struct recorder *recorder);
+/* How much has been written, from every source. */
+uint64_t recorder_file_size(struct recorder *recorder);
 /* The next bytes of a file that is no trace, such as gmon.out. Nothing else is then written. */
 bool recorder_append_foreign(struct recorder *recorder, const void *bytes, size_t size);
 /* Sequence ids for one perfetto_writer, which no device and no other backend uses. */

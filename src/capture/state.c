@@ -151,27 +151,26 @@ void capture_state_free(struct capture_state *state) {
     *state = (struct capture_state){0};
 }
 
-static struct capture_note *find_note(const struct capture_state *state, const char *key) {
+const char *capture_state_note(const struct capture_state *state, const char *key) {
     vector_each (note, &state->notes)
         if (strcmp(note->key, key) == 0)
-            return note;
+            return note->value;
     return NULL;
 }
 
-const char *capture_state_note(const struct capture_state *state, const char *key) {
-    const struct capture_note *note = find_note(state, key);
-    return note ? note->value : NULL;
-}
-
 void capture_state_set_note(struct capture_state *state, const char *key, const char *value) {
-    struct capture_note *old = find_note(state, key);
-    struct capture_note replaced = old ? *old : (struct capture_note){0};
-    if (old)
-        *old = state->notes.items[--state->notes.count];
+    size_t kept = 0;
+    vector_each (note, &state->notes) {
+        if (strcmp(note->key, key) != 0) {
+            state->notes.items[kept++] = *note;
+        } else {
+            free(note->key);
+            free(note->value);
+        }
+    }
+    state->notes.count = kept;
     if (value)
         vector_push(&state->notes, (struct capture_note){memory_text(key), memory_text(value)});
-    free(replaced.key);
-    free(replaced.value);
 }
 
 /* The pid in a state can be stale, or from another pid namespace. */

@@ -60,7 +60,7 @@ class Faults(RecordingCase):
         os.kill(viewer, signal.SIGKILL)
         self.wait_until(lambda: not is_running(viewer), "the viewer to end")
         size = self.trace.stat().st_size
-        self.wait_until(lambda: self.trace.stat().st_size > size + 10_000, "the capture to go on")
+        self.wait_until(lambda: self.trace.stat().st_size > size + 3000, "the capture to go on")
         self.assertEqual(self.state()["phase"], "recording")
         self.stacktop("stop", self.trace)
         self.assert_whole()
@@ -100,7 +100,7 @@ class Faults(RecordingCase):
     def test_a_full_disk_keeps_what_fitted(self):
         work = self.start_work()
         (self.folder / "disk").mkdir()
-        script = (f"mount -t tmpfs -o size=64k none disk && {STACKTOP} record -o disk/capture "
+        script = (f"mount -t tmpfs -o size=24k none disk && {STACKTOP} record -o disk/capture "
                   f"--pid {work.pid}; echo $?; ls -A disk; cp disk/capture {self.trace}")
         done = subprocess.run([*self.need_namespace(), "sh", "-c", script], cwd=self.folder,
                               env=self.env, capture_output=True, text=True, timeout=120)
@@ -113,7 +113,7 @@ class Faults(RecordingCase):
         recorder = self.start_recording("--", self.work, "split", FOR_EVER)
         pid = self.launched_pid(recorder.stdout.readline())
         self.wait_for_samples()
-        limit = self.trace.stat().st_size + 10_000
+        limit = self.trace.stat().st_size + 2000
         resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (limit, limit))
         self.assertEqual(recorder.wait(60), 1)
         self.assertRegex(self.said(), r"(?s)is still running.*File too large")

@@ -84,7 +84,7 @@ static void family(void) {
 }
 
 KEPT void descend(int kibibytes) {
-    volatile char padding[1024];
+    volatile unsigned char padding[1024];
     padding[0] = 1;
     if (kibibytes)
         descend(kibibytes - 1);
