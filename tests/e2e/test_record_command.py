@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support.recording import FOR_EVER, RecordingCase, is_running
+from support.screen import Screen
 from support.sshd import Sshd
 
 
@@ -80,6 +81,14 @@ class Command(RecordingCase):
         recorder.send_signal(signal.SIGINT)
         self.assertEqual(recorder.wait(60), 0)
         self.assertFalse(is_running(pid))
+        self.assert_whole()
+
+    def test_ctrl_c_lets_the_program_end_in_its_own_way(self):
+        script = f"trap 'echo tidied; exit 5' INT; {self.work} split {FOR_EVER}"
+        screen = Screen(self, "record", "-o", self.trace, "--", "sh", "-c", script)
+        self.launched_pid(screen.wait(re.compile(r"pid \d+\n")))
+        self.wait_for_samples()
+        screen.press("C-c").wait("tidied", "exited with status 5", "[exit 0]")
         self.assert_whole()
 
     def test_a_detached_capture_runs_until_it_is_stopped(self):

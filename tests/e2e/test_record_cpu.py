@@ -151,7 +151,7 @@ class Samples(RecordingCase):
         folded = self.folded(self.trace)
         self.assertGreater(weight_of(folded, r";main;maze(;wander){61}($|;(?!wander))"),
                            0.8 * sum(folded.values()))
-        self.assertEqual(weight_of(folded, r"(;wander){62}|^wander|wander;.*main"), 0)
+        self.assertEqual(weight_of(folded, r"(;wander){62}|^wander|wander;(.*;)?main;"), 0)
         self.assertLess(self.trace.stat().st_size, 84 * sum(folded.values()))
         self.assert_trace_processor_agrees(self.trace)
 
