@@ -11,6 +11,8 @@ import struct
 import subprocess
 import zlib
 
+from support.case import Case
+
 REALTIME, MONOTONIC, MONOTONIC_COARSE, MONOTONIC_RAW, BOOTTIME = 1, 3, 4, 5, 6
 STATE_CLEARED, NEEDS_STATE = 1, 2
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
@@ -169,5 +171,16 @@ def log(time, tag, text, priority=4, pid=10, tid=None, buffer=0, arguments=None)
 def query(program, path, sql):
     """The rows that trace_processor_shell gives, as lists of texts."""
     done = subprocess.run([program, "query", path, sql], capture_output=True, check=True,
-                          encoding="utf-8", errors="replace")
+                          encoding="utf-8", errors="replace", timeout=120)
     return [row for row in csv.reader(io.StringIO(done.stdout)) if row][1:]
+
+
+class TraceCase(Case):
+    def trace(self, *packets):
+        return self.write("test.pftrace", b"".join(packets))
+
+    def rows(self, path, view, *options):
+        return self.json("report", path, "--view", view, "--limit", 0, *options)["rows"]
+
+    def reference(self, path, sql):
+        return query(self.need("trace_processor_shell"), path, sql)
