@@ -6,10 +6,6 @@
 
 #include "base/text.h"
 
-enum {
-    MOST_UNDO_STEPS = 200
-};
-
 static void note_change(struct browser *browser, const void *run) {
     browser->query_version++;
     browser->last_edit = run;
@@ -18,11 +14,6 @@ static void note_change(struct browser *browser, const void *run) {
 struct query *browser_edit_query(struct browser *browser, const void *run) {
     if (!run || run != browser->last_edit)
         vector_push(&browser->history, query_copy(&browser->query));
-    if (browser->history.count > MOST_UNDO_STEPS) {
-        query_free(browser->history.items);
-        memmove(browser->history.items, browser->history.items + 1,
-                --browser->history.count * sizeof(struct query));
-    }
     note_change(browser, run);
     browser->is_edit_on_trial = true;
     return &browser->query;

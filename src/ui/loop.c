@@ -10,7 +10,9 @@
 #include "ui/selection.h"
 
 enum {
-    WHEEL_STEPS = 3
+    WHEEL_STEPS = 3,
+    /* From this height on, there is room for more than the necessary. */
+    TALL_ROWS = 34,
 };
 
 static void *answer_summary(struct session *session, const struct query *query, const void *details,
@@ -75,6 +77,12 @@ static void update(struct browser *browser) {
         choose_tab(browser);
 }
 
+static int graph_height(const struct view *view, int rows) {
+    if (view->flags & VIEW_HAS_TALL_GRAPH)
+        return MAX((rows - 3) / 4, 1);
+    return rows >= TALL_ROWS ? 4 : 1;
+}
+
 static void draw(struct browser *browser) {
     struct box screen;
     browser->is_on_screen = terminal_begin(browser->ui->terminal, &screen);
@@ -82,14 +90,11 @@ static void draw(struct browser *browser) {
         return;
     const struct view *view = tabs[browser->tab].view;
     struct box footer = box_take_bottom(&screen, 1), body = screen;
-    bool is_tall = screen.height >= CHROME_TALL_ROWS;
+
     header_draw(browser, &body);
     browser->graph_box = (struct box){0};
     if (view->flags & VIEW_HAS_GRAPH)
-        strip_draw(browser, &body,
-                   view->flags & VIEW_HAS_TALL_GRAPH ? MAX(body.height / 4, 4)
-                   : is_tall                         ? 4
-                                                     : 1);
+        strip_draw(browser, &body, graph_height(view, screen.height));
     filters_draw(browser, &body);
     struct box details = box_take_bottom(&body, view->flags & VIEW_HAS_SUBJECT ? 2 : 0);
     browser->subject.exists = false;
@@ -193,6 +198,7 @@ static bool has_failed(const struct browser *browser, struct error *error) {
 }
 
 static enum ui_outcome run(struct browser *browser, struct error *error) {
+    uint64_t shown_version = 0;
     while (!browser->is_ending || browser->requests.has_task) {
         int64_t start_ns = clock_now_ns(), *cost_ns = &browser->requests.frame_cost_ns;
         update(browser);
@@ -207,6 +213,9 @@ static enum ui_outcome run(struct browser *browser, struct error *error) {
             continue;
         }
         terminal_show(browser->ui->terminal);
+        if (browser_is_live(browser) && shown_version != browser->tree_version)
+            terminal_probe(browser->ui->terminal);
+        shown_version = browser->tree_version;
         if (!browser->is_ending || browser->requests.has_task)
             handle(browser, await_event(browser));
     }

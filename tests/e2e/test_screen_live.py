@@ -50,7 +50,7 @@ class Live(Case):
     def test_quitting_ends_the_program_and_keeps_the_capture(self):
         screen = self.launch()
         pid = self.program_pid(screen)
-        screen.press("q").wait(f"the capture is in {self.capture}", "[exit 0]")
+        screen.press("q").wait(f"the capture is in {self.capture}", "[exit 0]", without="[0n")
         self.wait_until(lambda: not is_running(pid), "the program to end")
         self.assertGreater(self.top(self.capture)["first"]["self"], 0)
 

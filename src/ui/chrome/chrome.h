@@ -3,11 +3,6 @@
 
 #include "ui/browser.h"
 
-enum {
-    /* From this height on, there is room for more than the necessary. */
-    CHROME_TALL_ROWS = 34
-};
-
 /* The title, the tabs, and the gravest finding. */
 void header_draw(struct browser *browser, struct box *body);
 /* The metric, its total, and its graph over time, about `height` rows high. */

@@ -99,17 +99,16 @@ static void draw_graph(struct browser *browser, struct box box) {
     if (!browser->graph || !browser->graph->values.count || box.width < 1)
         return;
     browser->graph_box = box;
-    struct box marks = box.height > 1 ? box_take_bottom(&box, 1) : box;
+    if (box.height > 1)
+        draw_axis(browser, box_take_bottom(&box, 1));
     draw_columns(browser, box);
-    if (marks.y != box.y)
-        draw_axis(browser, marks);
     const struct query *query = &browser->query;
     const struct metric_total *metric = browser_metric(browser, NULL);
     bool has_marks = query->from_ns && metric && metric->is_heap;
     if (query->from_ns)
-        draw_mark(browser, marks, query->from_ns, has_marks ? "A" : "[");
+        draw_mark(browser, box, query->from_ns, has_marks ? "A" : "[");
     if (query->has_end)
-        draw_mark(browser, marks, query->to_ns, has_marks ? "B" : "]");
+        draw_mark(browser, box, query->to_ns, has_marks ? "B" : "]");
 }
 
 static void draw_pair(struct browser *browser, struct box *box, style look, const char *name,
@@ -175,8 +174,7 @@ void strip_draw(struct browser *browser, struct box *body, int height) {
     else if (tree->is_estimate)
         canvas_put(browser->canvas, &box, ROLE_WARNING,
                    "stacks are estimates, made from call counts");
-    else if (strcmp(tree->unit, "count") != 0 && strcmp(tree->unit, "bytes") != 0 &&
-             strcmp(tree->unit, "ns") != 0)
+    else if (strcmp(tree->unit, "count") != 0 && !strchr(total.text, ' '))
         canvas_format(browser->canvas, &box, ROLE_FAINT, "in %s", tree->unit);
     draw_pair(browser, &label, ROLE_HEADING, tree->metric, total.text);
     if (has_graph)

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "ui/toolkit/keys.h"
+#include "ui/toolkit/keyboard.h"
 #include "ui/toolkit/signals.h"
 
 enum {
@@ -22,6 +22,7 @@ enum {
     ESCAPE_DELAY_MS = 25,
     FASTEST_PACE_MS = 100,
     SLOWEST_PACE_MS = 5000,
+    FIRST_ANSWER_MS = 300,
     MOST_WATCHED = 16,
 };
 
@@ -31,6 +32,8 @@ struct terminal {
     int signal_fd;
     struct canvas *canvas;
     int pace_ms;
+    int64_t probe_sent_ns; /* 0 when no answer is awaited */
+    int64_t round_trip_ns; /* 0 until the terminal has answered once */
 };
 
 static FILE *open_keyboard(void) {
@@ -73,23 +76,6 @@ static void prepare_farewell(bool has_mouse) {
     buffer_free(&farewell);
 }
 
-/* Terminals often send these whatever their description says, as when TERM is set by hand. */
-static void define_common_keys(void) {
-    static const struct {
-        const char *sequence;
-        int code;
-    } common[] = {
-        {"\033[A", KEY_UP},     {"\033[B", KEY_DOWN},   {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
-        {"\033OA", KEY_UP},     {"\033OB", KEY_DOWN},   {"\033OC", KEY_RIGHT}, {"\033OD", KEY_LEFT},
-        {"\033[H", KEY_HOME},   {"\033[F", KEY_END},    {"\033OH", KEY_HOME},  {"\033OF", KEY_END},
-        {"\033[1~", KEY_HOME},  {"\033[4~", KEY_END},   {"\033[3~", KEY_DC},   {"\033[Z", KEY_BTAB},
-        {"\033[5~", KEY_PPAGE}, {"\033[6~", KEY_NPAGE},
-    };
-    for (size_t i = 0; i < COUNT_OF(common); i++)
-        if (!key_defined(common[i].sequence))
-            define_key(common[i].sequence, common[i].code);
-}
-
 static bool start_curses(struct terminal *terminal, struct error *error) {
     const char *name = getenv("TERM");
     terminal->screen = name && *name ? newterm(name, stdout, terminal->keyboard) : NULL;
@@ -104,7 +90,7 @@ static bool start_curses(struct terminal *terminal, struct error *error) {
     noecho();
     nonl();
     keypad(stdscr, true);
-    define_common_keys();
+    keyboard_define_keys();
     nodelay(stdscr, true);
     typeahead(-1);
     set_escdelay(ESCAPE_DELAY_MS);
@@ -130,11 +116,31 @@ struct terminal *terminal_open(const struct theme *theme, struct terminal_option
     return terminal;
 }
 
+static bool read_event(struct terminal *terminal, struct event *event) {
+    bool is_status_report = false, has_read = keyboard_read(event, &is_status_report);
+    if (is_status_report && terminal->probe_sent_ns) {
+        terminal->round_trip_ns = clock_now_ns() - terminal->probe_sent_ns;
+        terminal->probe_sent_ns = 0;
+    }
+    return has_read;
+}
+
+/* An answer that came after the end would land at the shell's prompt. */
+static void leave_curses(struct terminal *terminal) {
+    int64_t deadline_ns = terminal->probe_sent_ns +
+                          (terminal->round_trip_ns ? SLOWEST_PACE_MS : FIRST_ANSWER_MS) * NS_PER_MS;
+    struct pollfd keys = {fileno(terminal->keyboard), POLLIN};
+    while (terminal->probe_sent_ns && clock_ms_until(deadline_ns) && !(keys.revents & ~POLLIN))
+        if (!read_event(terminal, &(struct event){0}))
+            poll(&keys, 1, clock_ms_until(deadline_ns));
+    endwin();
+}
+
 void terminal_close(struct terminal *terminal) {
     if (terminal->canvas)
         canvas_free(terminal->canvas);
     if (terminal->screen) {
-        endwin();
+        leave_curses(terminal);
         delscreen(terminal->screen);
     }
     if (terminal->signal_fd >= 0)
@@ -169,58 +175,18 @@ void terminal_show(struct terminal *terminal) {
 }
 
 int terminal_pace_ms(const struct terminal *terminal) {
-    return terminal->pace_ms;
+    int64_t delay_ns = terminal->round_trip_ns;
+    if (delay_ns && terminal->probe_sent_ns)
+        delay_ns = MAX(delay_ns, clock_now_ns() - terminal->probe_sent_ns);
+    return MAX(terminal->pace_ms, (int)MIN(delay_ns * 2 / NS_PER_MS, SLOWEST_PACE_MS));
 }
 
-static struct event read_mouse(void) {
-    MEVENT mouse;
-    if (getmouse(&mouse) != OK)
-        return (struct event){EVENT_NONE};
-    if (mouse.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-        return (struct event){EVENT_WHEEL, mouse.bstate & BUTTON4_PRESSED ? PRESS_UP : PRESS_DOWN,
-                              mouse.x, mouse.y};
-    return (struct event){mouse.bstate & BUTTON1_PRESSED ? EVENT_CLICK : EVENT_NONE, 0, mouse.x,
-                          mouse.y};
-}
-
-/* After an Esc. The rest of an unknown key's sequence would otherwise be obeyed as several keys. */
-static bool skip_sequence(void) {
-    int next = getch();
-    if (next != '[') {
-        if (next != ERR)
-            ungetch(next);
-        return false;
-    }
-    do
-        next = getch();
-    while (next >= ' ' && next < '@');
-    return true;
-}
-
-static bool read_event(struct event *event) {
-    static const int translations[][2] = {
-        {KEY_UP, PRESS_UP},         {KEY_DOWN, PRESS_DOWN},       {KEY_LEFT, PRESS_LEFT},
-        {KEY_RIGHT, PRESS_RIGHT},   {KEY_HOME, PRESS_HOME},       {KEY_END, PRESS_END},
-        {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_BTAB, PRESS_BACK_TAB},
-        {KEY_DC, PRESS_DELETE},     {KEY_ENTER, PRESS_ENTER},     {KEY_BACKSPACE, PRESS_BACKSPACE},
-    };
-    wint_t code;
-    int kind = get_wch(&code);
-    *event = (struct event){EVENT_NONE};
-    if (kind == OK && code == PRESS_ESCAPE && skip_sequence())
-        return true;
-    if (kind == OK && code == PRESS_CONTROL('l'))
-        clearok(curscr, true);
-    else if (kind == OK)
-        *event = (struct event){EVENT_KEY, code == '\r'   ? PRESS_ENTER
-                                           : code == '\b' ? PRESS_BACKSPACE
-                                                          : (int)code};
-    else if (kind == KEY_CODE_YES && code == KEY_MOUSE)
-        *event = read_mouse();
-    for (size_t i = 0; kind == KEY_CODE_YES && i < COUNT_OF(translations); i++)
-        if (translations[i][0] == (int)code)
-            *event = (struct event){EVENT_KEY, translations[i][1]};
-    return kind != ERR;
+void terminal_probe(struct terminal *terminal) {
+    static const char status_request[] = "\033[5n";
+    if (terminal->probe_sent_ns)
+        return;
+    terminal->probe_sent_ns = clock_now_ns();
+    file_write_all(STDOUT_FILENO, status_request, strlen(status_request));
 }
 
 static struct event answer_signal(struct terminal *terminal) {
@@ -228,7 +194,7 @@ static struct event answer_signal(struct terminal *terminal) {
     if (read(terminal->signal_fd, &number, 1) != 1)
         return (struct event){EVENT_NONE};
     if (number == SIGTSTP) {
-        endwin();
+        leave_curses(terminal);
         signals_suspend();
         refresh();
     } else if (number == SIGCONT) {
@@ -246,7 +212,7 @@ static struct event answer_signal(struct terminal *terminal) {
 struct event terminal_wait(struct terminal *terminal, const int *fds, size_t fd_count,
                            int timeout_ms) {
     struct event event;
-    if (read_event(&event))
+    if (read_event(terminal, &event))
         return event;
     struct pollfd watched[2 + MOST_WATCHED] = {{fileno(terminal->keyboard), POLLIN},
                                                {terminal->signal_fd, POLLIN}};
@@ -259,7 +225,7 @@ struct event terminal_wait(struct terminal *terminal, const int *fds, size_t fd_
     if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         return (struct event){EVENT_QUIT};
     if (watched[0].revents)
-        read_event(&event);
+        read_event(terminal, &event);
     return event;
 }
 

@@ -45,5 +45,8 @@ struct event terminal_wait(struct terminal *terminal, const int *fds, size_t fd_
                            int timeout_ms);
 /* How long to leave between frames that no key asked for, so that a slow link keeps up. */
 int terminal_pace_ms(const struct terminal *terminal);
+/* Times how long what was written takes to be shown, for the pace. SSH buffers so much that writes
+ * alone do not tell. A terminal that does not answer is not asked again. */
+void terminal_probe(struct terminal *terminal);
 /* Asks the terminal to put text on the clipboard of the machine that shows it. */
 void terminal_copy(struct terminal *terminal, const char *text);

@@ -23,9 +23,8 @@ enum column_name {
 
 /* Wide enough for the largest weight with a sign, and steady while a capture grows. */
 static int amount_width(const struct tree *tree) {
-    int64_t most = tree->nodes.items[0].size;
-    bool is_scaled = strcmp(tree->unit, "bytes") == 0 || strcmp(tree->unit, "ns") == 0;
-    return MAX(text_width(units_format(most, tree->unit).text) + 1, is_scaled ? 10 : 7);
+    struct quantity most = units_format(tree->nodes.items[0].size, tree->unit);
+    return MAX(text_width(most.text) + 1, strchr(most.text, ' ') ? 10 : 7);
 }
 
 void function_grid_begin(struct function_grid *table, struct browser *browser, struct box *box,

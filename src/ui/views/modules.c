@@ -128,7 +128,7 @@ static bool find(void *state, int direction) {
 }
 
 static bool has_data(const struct browser *browser) {
- return browser->has_modules;
+    return browser->has_modules;
 }
 
 static void ask_path(void *state, int which) {

@@ -1,0 +1,9 @@
+/* What curses reads, turned into events. For terminal.c, once curses has started. */
+#pragma once
+
+#include "ui/toolkit/terminal.h"
+
+void keyboard_define_keys(void);
+/* Returns false when there was nothing to read. Sets the flag when the terminal answered a question
+ * about its status, and else may leave it. */
+bool keyboard_read(struct event *event, bool *is_status_report);
