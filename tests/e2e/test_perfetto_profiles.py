@@ -203,7 +203,7 @@ class Packets(TraceCase):
         good = self.samples(3)
         for bad in (field(1, b"\x0f\xff"), packet({66: b"\x08"}), packet({66: 5}),
                     packet({50: b"not zlib"}),
-                    packet({133: b"not zstd"}), deflated(deflated(deflated(good)))):
+                    packet({133: b"not zstd"}), deflated(deflated(good))):
             path = self.trace(good, bad, good)
             self.assertEqual((self.totals(path), self.health(path)),
                              ({"samples": 6}, {"damaged-data": 1}), bad)

@@ -12,7 +12,6 @@ enum {
     /* Past this, a batch leaves its compressed packets to be expanded one by one as they are read.
      */
     EXPANDED_AHEAD_BYTES = 2 << 20,
-    DEEPEST_COMPRESSION = 2,
 };
 
 struct batch {
@@ -25,7 +24,7 @@ struct batch {
 
 struct batches {
     struct batch slots[BATCH_SLOTS];
-    struct batch nested[DEEPEST_COMPRESSION];
+    struct batch contents; /* of a compressed packet */
     packet_reader *read;
     void *owner;
     pthread_t helper;
@@ -49,7 +48,7 @@ static bool cut(struct batch *batch, const uint8_t *bytes, size_t size) {
     return true;
 }
 
-static void decode(struct batch *batch) {
+static void decode(struct batch *batch, size_t expansion_budget) {
     arena_reset(&batch->arena);
     batch->packets.count = 0;
     size_t expanded_size = 0;
@@ -59,7 +58,7 @@ static void decode(struct batch *batch) {
         vector_reserve(&batch->packets, batch->packets.count + 1);
         struct packet *packet = &batch->packets.items[batch->packets.count++];
         packet_decode(packet, framed.body, framed.body_size, &batch->arena);
-        if (packet_is_compressed(packet) && expanded_size < EXPANDED_AHEAD_BYTES) {
+        if (packet_is_compressed(packet) && expanded_size < expansion_budget) {
             struct compressed_packets *compressed = packet->payload;
             expand_packets(compressed);
             expanded_size += compressed->expanded.capacity;
@@ -67,36 +66,30 @@ static void decode(struct batch *batch) {
     }
 }
 
-static void read_batch(struct batches *batches, const struct batch *batch, int depth);
-
-static bool read_compressed(struct batches *batches, struct compressed_packets *compressed,
-                            int depth) {
-    if (depth == DEEPEST_COMPRESSION)
-        return false;
+static bool read_compressed(struct batches *batches, struct compressed_packets *compressed) {
     expand_packets(compressed);
     if (!compressed->is_expanded)
         return false;
     const struct buffer *run = &compressed->expanded;
-    struct batch *batch = &batches->nested[depth];
+    struct batch *batch = &batches->contents;
     for (size_t at = 0; at < run->size; at += batch->size) {
         if (!cut(batch, run->bytes + at, run->size - at))
             return false;
-        decode(batch);
-        read_batch(batches, batch, depth + 1);
+        decode(batch, 0);
+        vector_each (packet, &batch->packets)
+            batches->read(batches->owner, packet);
     }
     return true;
 }
 
-static void read_batch(struct batches *batches, const struct batch *batch, int depth) {
+static void read_batch(struct batches *batches, const struct batch *batch) {
     vector_each (packet, &batch->packets) {
-        if (!packet_is_compressed(packet)) {
+        struct compressed_packets *compressed =
+            packet_is_compressed(packet) ? packet->payload : NULL;
+        if (!compressed || !read_compressed(batches, compressed))
             batches->read(batches->owner, packet);
-            continue;
-        }
-        struct compressed_packets *compressed = packet->payload;
-        if (!read_compressed(batches, compressed, depth))
-            batches->read(batches->owner, packet);
-        buffer_free(&compressed->expanded);
+        if (compressed)
+            buffer_free(&compressed->expanded);
     }
 }
 
@@ -110,7 +103,7 @@ static bool decode_next(struct batches *batches) {
     batches->unclaimed += batch->size;
     batches->unclaimed_size -= batch->size;
     pthread_mutex_unlock(&batches->lock);
-    decode(batch);
+    decode(batch, EXPANDED_AHEAD_BYTES);
     pthread_mutex_lock(&batches->lock);
     batch->is_decoded = true;
     pthread_cond_signal(&batches->changed);
@@ -133,7 +126,7 @@ static bool read_next(struct batches *batches) {
     if (!batch->is_decoded)
         return false;
     pthread_mutex_unlock(&batches->lock);
-    read_batch(batches, batch, 0);
+    read_batch(batches, batch);
     pthread_mutex_lock(&batches->lock);
     batch->is_decoded = false;
     batches->read_count++;
@@ -174,11 +167,9 @@ struct batches *batches_create(packet_reader *read, void *owner) {
     return batches;
 }
 
-static void free_each(struct batch *list, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        vector_free(&list[i].packets);
-        arena_free(&list[i].arena);
-    }
+static void free_batch(struct batch *batch) {
+    vector_free(&batch->packets);
+    arena_free(&batch->arena);
 }
 
 void batches_free(struct batches *batches) {
@@ -188,8 +179,9 @@ void batches_free(struct batches *batches) {
     pthread_mutex_unlock(&batches->lock);
     if (batches->has_helper)
         pthread_join(batches->helper, NULL);
-    free_each(batches->slots, BATCH_SLOTS);
-    free_each(batches->nested, DEEPEST_COMPRESSION);
+    for (size_t i = 0; i < BATCH_SLOTS; i++)
+        free_batch(&batches->slots[i]);
+    free_batch(&batches->contents);
     pthread_cond_destroy(&batches->changed);
     pthread_mutex_destroy(&batches->lock);
     free(batches);

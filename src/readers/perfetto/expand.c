@@ -7,13 +7,15 @@
 #include "readers/perfetto/framing.h"
 
 enum {
-    USUAL_RATIO = 4
+    USUAL_RATIO = 4,
+    LARGEST_RATIO = 1100, /* a little more than zlib can reach */
 };
 
 /* Makes room for more output, and returns how much there is: 0 at the limit. */
 static size_t make_room(struct compressed_packets *compressed) {
     struct buffer *out = &compressed->expanded;
-    size_t allowed = FRAMING_LARGEST_PACKET - out->size;
+    size_t allowed =
+        MIN(FRAMING_LARGEST_PACKET, (uint64_t)compressed->size * LARGEST_RATIO) - out->size;
     size_t wanted = MIN(MAX(out->size, USUAL_RATIO * compressed->size + 64), allowed);
     buffer_reserve(out, wanted);
     return wanted;
@@ -40,11 +42,11 @@ static bool expand_zstd(struct compressed_packets *compressed) {
     size_t result = 1;
     for (bool has_more = true; has_more;) {
         size_t room = make_room(compressed);
-        ZSTD_outBuffer output = {out->bytes + out->size, room};
+        ZSTD_outBuffer output = {out->bytes, out->size + room, out->size};
         result = ZSTD_decompressStream(stream, &output, &input);
-        out->size += output.pos;
+        out->size = output.pos;
         has_more = room && !ZSTD_isError(result) &&
-                   (input.pos < input.size || (result && output.pos == room));
+                   (input.pos < input.size || (result && output.pos == output.size));
     }
     ZSTD_freeDStream(stream);
     return result == 0 && input.pos == input.size;

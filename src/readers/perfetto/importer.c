@@ -10,7 +10,8 @@
 #include "readers/perfetto/track_events.h"
 
 enum {
-    FIRST_VERSION_WITH_ALL_COUNTS = 50
+    FIRST_VERSION_WITH_ALL_COUNTS = 50,
+    MOST_SEQUENCES = 1 << 18,
 };
 
 struct importer {
@@ -83,9 +84,12 @@ void importer_free(struct importer *importer) {
     free(importer);
 }
 
+/* NULL when there are too many. */
 static struct sequence *find_sequence(struct importer *importer, uint32_t id) {
     if (importer->last_sequence && importer->last_sequence->id == id)
         return importer->last_sequence;
+    if (importer->sequences.count == MOST_SEQUENCES && !map_get(&importer->sequence_indexes, id))
+        return NULL;
     uint32_t *index = map_insert(&importer->sequence_indexes, id);
     if (!*index) {
         vector_push(&importer->sequences,
@@ -269,6 +273,10 @@ void importer_read(void *owner, const struct packet *packet) {
         return;
     }
     struct sequence *sequence = find_sequence(importer, packet->sequence_id);
+    if (!sequence) {
+        problems_add_not_decoded(importer->profile, "packets of more than 262,144 writers", 1);
+        return;
+    }
     read_state(importer, sequence, packet);
     if (packet->needs_state && !sequence->has_state) {
         importer->stateless_count++;

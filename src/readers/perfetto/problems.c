@@ -14,10 +14,10 @@ static const struct {
     [PROBLEM_MALFORMED_PACKET] = {"damaged-data", SEVERITY_LOSS,
                                   "Packets that are not valid protobuf were skipped. Copy the "
                                   "trace again, or check the program that wrote it."},
-    [PROBLEM_BAD_COMPRESSION] =
-        {"damaged-data", SEVERITY_LOSS,
-         "Compressed packets were skipped, because they are damaged, nested too deeply or expand "
-         "past 256 MiB. Copy the trace again, or record it without compression."},
+    [PROBLEM_BAD_COMPRESSION] = {"damaged-data", SEVERITY_LOSS,
+                                 "Compressed packets were skipped, because they are damaged, "
+                                 "inside another, or expand past 256 MiB or 1,100 times their "
+                                 "size. Copy the trace again, or record it without compression."},
     [PROBLEM_OTHER_MACHINE] = {"not-decoded", SEVERITY_NOTE,
                                "The trace holds packets of other machines, which stacktop does not "
                                "read. Record each machine by itself."},
