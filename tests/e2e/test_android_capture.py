@@ -3,7 +3,7 @@ import shutil
 
 from support.case import KNOWN
 from support.phone_capture import GAME, CaptureCase
-from support.phone_tracing import one
+from support.phone_tracing import field, one
 
 QUICK = ("--dump-interval", "50ms")
 
@@ -220,6 +220,15 @@ class Reasons(CaptureCase):
         self.wait_for("allocated-bytes")
         self.finish(recorder)
         self.assertNotIn("nothing-allocated", self.health(self.out))
+
+    def test_an_own_binary_config_that_a_phone_ignores_gives_a_finding(self):
+        for name, shmem, has_data in ((GAME, 1 << 20, True), (GAME, 10000, False),
+                                      ("misspelt", 1 << 20, False)):
+            self.attach()
+            heap = field(1, 4096) + field(2, name.encode()) + field(8, shmem)
+            source = field(1, b"android.heapprofd") + field(105, heap)
+            self.record("--config", self.write("own", field(2, field(1, source)) + field(3, 100)))
+            self.assertEqual("empty-capture" not in self.health(self.out), has_data)
 
     def test_an_own_config_is_recorded(self):
         self.attach()

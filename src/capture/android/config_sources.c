@@ -176,9 +176,9 @@ static void add_process_stats(struct builder *builder) {
 
 static void add_ftrace(struct builder *builder) {
     static const char *const events_of[SOURCE_COUNT] = {
-        [SOURCE_SCHED] = "sched/sched_switch sched/sched_wakeup_new sched/sched_waking "
-                         "sched/sched_process_exit sched/sched_process_free "
-                         "task/task_newtask task/task_rename",
+        [SOURCE_SCHED] = ("sched/sched_switch sched/sched_wakeup_new sched/sched_waking "
+                          "sched/sched_process_exit sched/sched_process_free "
+                          "task/task_newtask task/task_rename"),
         [SOURCE_CPU_FREQUENCY] = "power/cpu_frequency power/cpu_idle power/suspend_resume",
         [SOURCE_ATRACE] = "ftrace/print",
         [SOURCE_GPU] = "power/gpu_frequency gpu_mem/gpu_mem_total",
