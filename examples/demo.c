@@ -266,7 +266,9 @@ STAGE void describe_tile(const uint8_t *heights) {
 }
 
 STAGE struct tile *cache_tile(struct tile *cache, const uint8_t *heights) {
-    struct tile *tile = allocate(sizeof *tile);
+    struct tile *tile = malloc(sizeof *tile);
+    if (!tile)
+        return cache;
     memcpy(tile->heights, heights, sizeof tile->heights);
     tile->next = cache;
     return tile;
