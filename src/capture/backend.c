@@ -13,9 +13,6 @@
 #include "export/perfetto_writer.h"
 #include "readers/perfetto/framing.h"
 
-#pragma weak gprof_backend
-#pragma weak android_backend
-
 static const struct backend *const backends[] = {
     &local_cpu_backend, &agent_backend, &gprof_backend, &ssh_backend, &android_backend,
 };
@@ -28,10 +25,7 @@ enum {
 };
 
 const struct backend *recorder_backend_at(size_t index) {
-    for (size_t i = 0; i < COUNT_OF(backends); i++)
-        if (backends[i] && index-- == 0)
-            return backends[i];
-    return NULL;
+    return index < COUNT_OF(backends) ? backends[index] : NULL;
 }
 
 void recorder_init(struct recorder *recorder, struct capture_output output,
