@@ -79,9 +79,9 @@ void simpleperf_resume(struct session *session);
 void simpleperf_ask(const struct session *session, struct buffer *questions);
 bool simpleperf_hear(struct session *session, const char *answers, struct error *error);
 void simpleperf_forget(struct session *session);
-/* Fetches the next recording, and appends it to the capture as packets. `gap_ns` of the time before
- * it were not recorded. */
-bool simpleperf_append_segment(struct session *session, int64_t gap_ns, struct error *error);
+/* Fetches the next recording, and gives it as packets. `gap_ns` before it were not recorded. */
+bool simpleperf_convert_segment(struct session *session, int64_t gap_ns, struct buffer *packets,
+                                struct error *error);
 
 /* Before the capture starts: an app that is to be launched is stopped. */
 bool target_prepare_launch(struct session *session, struct error *error);

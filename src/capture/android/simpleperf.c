@@ -22,9 +22,11 @@ static struct job_name name_job(const struct simpleperf_part *part) {
     return name;
 }
 
-static void note_progress(struct session *session) {
-    char *note = memory_format("attempt=%" PRId64 "\nsegment=%" PRId64, session->simpleperf.attempt,
-                               session->simpleperf.segment);
+/* Once the capture is `whole_at_size` long, it holds the next segment too. */
+static void note_progress(struct session *session, int64_t whole_at_size) {
+    char *note =
+        memory_format("attempt=%" PRId64 "\nsegment=%" PRId64 "\nwhole=%" PRId64,
+                      session->simpleperf.attempt, session->simpleperf.segment, whole_at_size);
     recorder_set_note(session->recorder, PROGRESS_NOTE, note);
     free(note);
 }
@@ -53,7 +55,7 @@ static bool start_job(struct session *session, struct error *error) {
     part->target_pid = session->target.found.pid;
     part->last_began_ns = 0;
     part->is_overdue = false;
-    note_progress(session);
+    note_progress(session, INT64_MAX);
 
     struct buffer script = {0};
     buffer_format(&script,
@@ -95,11 +97,15 @@ bool simpleperf_start(struct session *session, struct error *error) {
 
 void simpleperf_resume(struct session *session) {
     char *note = recorder_note(session->recorder, PROGRESS_NOTE);
-    if (note)
-        session->simpleperf =
-            (struct simpleperf_part){.state = PART_RUNNING,
-                                     .attempt = answers_number(note, "attempt", 0),
-                                     .segment = MIN(answers_number(note, "segment", 0), INT32_MAX)};
+    if (!note)
+        return;
+    bool was_appended =
+        recorder_file_size(session->recorder) >= (uint64_t)answers_number(note, "whole", INT64_MAX);
+    session->simpleperf = (struct simpleperf_part){
+        .state = PART_RUNNING,
+        .attempt = answers_number(note, "attempt", 0),
+        .segment = MIN(answers_number(note, "segment", 0), INT32_MAX) + was_appended};
+    note_progress(session, INT64_MAX);
     free(note);
 }
 
@@ -124,11 +130,19 @@ static bool fetch_segment(struct session *session, const char *answers, struct e
     int64_t began_ns = MIN(answers_number(answers, "began", 0), INT64_C(1) << 36) * 10 * NS_PER_MS;
     int64_t gap_ns =
         part->last_began_ns ? began_ns - part->last_began_ns - session->plan.segment_ns : 0;
-    if (!simpleperf_append_segment(session, MAX(gap_ns, 0), error))
+    struct buffer packets = {0};
+    bool ok = simpleperf_convert_segment(session, MAX(gap_ns, 0), &packets, error);
+    if (ok) {
+        note_progress(session, (int64_t)(recorder_file_size(session->recorder) + packets.size));
+        ok = recorder_append(session->recorder, packets.bytes, packets.size) ||
+             error_set(error, "cannot write the capture");
+    }
+    buffer_free(&packets);
+    if (!ok)
         return false;
     part->last_began_ns = session->options ? began_ns : 0;
     part->segment++;
-    note_progress(session);
+    note_progress(session, INT64_MAX);
     return phone_do(&session->phone, error, "rm -f \"$d/cpu-%" PRId64 "\".*", part->segment - 1);
 }
 

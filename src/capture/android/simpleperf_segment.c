@@ -32,22 +32,19 @@ static void read_recording(struct profile *profile, int fd, uint64_t size) {
     health_remove(&profile->health, "empty-capture");
 }
 
-static bool append_profile(struct session *session, struct profile *profile, struct error *error) {
+static void write_profile(struct session *session, struct profile *profile,
+                          struct buffer *packets) {
     vector_each (table, &profile->tables)
         session->simpleperf.sample_count += (int64_t)(*table)->rows.count;
     struct perfetto_writer *writer = perfetto_writer_create(
         profile, (struct perfetto_writer_setup){recorder_claim_sequences(session->recorder),
                                                 perfetto_clock_offset_ns(session), true});
-    struct buffer packets = {0};
-    perfetto_writer_write(writer, &packets);
+    perfetto_writer_write(writer, packets);
     perfetto_writer_free(writer);
-    bool ok = recorder_append(session->recorder, packets.bytes, packets.size) ||
-              error_set(error, "cannot write the capture");
-    buffer_free(&packets);
-    return ok;
 }
 
-bool simpleperf_append_segment(struct session *session, int64_t gap_ns, struct error *error) {
+bool simpleperf_convert_segment(struct session *session, int64_t gap_ns, struct buffer *packets,
+                                struct error *error) {
     int fd = file_open_scratch(error);
     if (fd < 0)
         return false;
@@ -61,7 +58,7 @@ bool simpleperf_append_segment(struct session *session, int64_t gap_ns, struct e
         health_add(&profile->health, "recording-gaps", SEVERITY_NOTE, gap_ns / NS_PER_MS,
                    "Milliseconds that were not sampled, between simpleperf's live segments. Raise "
                    "--segment, or use 'stacktop record', which has no gaps.");
-        ok = append_profile(session, profile, error);
+        write_profile(session, profile, packets);
         profile_free(profile);
     }
     phone_file_free(&file);
