@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,16 +30,22 @@ struct channel {
 
 static struct channel *channel;
 
+/* A forked child inherits this, and keeps it until it has a ring of its own. */
+static struct {
+    struct agent_ring *ring;
+    ino_t network; /* the namespace from which the recorder was reached */
+    atomic_bool uses_file;
+} lineage;
+
 /* With ppoll, because sleeping would spoil the kernel's note of how to resume the sleep that an
  * attaching recorder interrupted. */
 static void nap(void) {
     syscall(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = NAP_NS}, NULL, 0);
 }
 
-/* Returns the socket, or -1 with errno set. */
-static int connect_to_recorder(void) {
+static int connect_to(bool is_file) {
     struct sockaddr_un address;
-    socklen_t length = agent_socket_address(&agent_settings, &address);
+    socklen_t length = agent_socket_address(&agent_settings, is_file, &address);
     int fd = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || syscall(SYS_connect, fd, &address, length) == 0)
         return fd;
@@ -48,12 +55,59 @@ static int connect_to_recorder(void) {
     return -1;
 }
 
+/* Returns the socket, or -1 with errno set. */
+static int connect_to_recorder(void) {
+    int fd = connect_to(false);
+    if (fd >= 0 || errno != ECONNREFUSED)
+        return fd;
+    if ((fd = connect_to(true)) >= 0)
+        lineage.uses_file = true;
+    else if (errno != EAGAIN)
+        errno = ECONNREFUSED;
+    return fd;
+}
+
 bool channel_is_recorder_alive(void) {
     int fd = connect_to_recorder();
     if (fd < 0)
         return errno != ECONNREFUSED;
     syscall(SYS_close, fd);
     return true;
+}
+
+/* 0 where /proc cannot tell. */
+static ino_t find_network(void) {
+    struct stat status;
+    return stat("/proc/thread-self/ns/net", &status) == 0 ? status.st_ino : 0;
+}
+
+/* False when this thread has entered a network namespace from which there is none. */
+static bool find_way_to_recorder(void) {
+    struct agent_ring *ring = lineage.ring;
+    if (!ring || ring->is_stopped || (!lineage.uses_file && find_network() == lineage.network) ||
+        channel_is_recorder_alive())
+        return true;
+    /* The file was there, so it is hidden now, or the recorder is dead. */
+    if (lineage.uses_file)
+        return false;
+    atomic_compare_exchange_strong(&ring->file_request, &(uint64_t){FILE_UNASKED}, FILE_ASKED);
+    for (int naps = 0; naps < AGENT_PATIENCE_MS * NAPS_PER_MS; naps++) {
+        if (ring->file_request != FILE_ASKED || ring->is_stopped)
+            break;
+        nap();
+    }
+    ring->file_request = FILE_ANSWERED;
+    return channel_is_recorder_alive();
+}
+
+void channel_tell_of_missed_program(void) {
+    if (lineage.ring)
+        lineage.ring->has_missed_program = true;
+}
+
+void channel_prepare_exec(void) {
+    if (!find_way_to_recorder())
+        channel_tell_of_missed_program();
 }
 
 /* Returns false with errno set. */
@@ -100,24 +154,37 @@ static struct agent_ring *share_ring(int fd, uint64_t flags) {
     void *ring = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED)
         return NULL;
-    syscall(SYS_madvise, ring, size, MADV_DONTFORK);
     if (hand_over(fd, flags))
         return ring;
     syscall(SYS_munmap, ring, size);
     return NULL;
 }
 
+static struct agent_ring *make_ring(uint64_t flags) {
+    int fd = (int)syscall(SYS_memfd_create, "stacktop", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return NULL;
+    struct agent_ring *ring = share_ring(fd, flags);
+    syscall(SYS_close, fd);
+    return ring;
+}
+
 bool channel_open(uint64_t flags) {
     if (!channel && !(channel = agent_map_private(sizeof *channel)))
         return false;
     channel->is_claimed = true;
-    int fd = (int)syscall(SYS_memfd_create, "stacktop", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0)
-        return false;
     channel->stalled_at = 0;
-    channel->ring = share_ring(fd, flags);
-    syscall(SYS_close, fd);
-    return channel->ring != NULL;
+    struct agent_ring *ring = find_way_to_recorder() ? make_ring(flags) : NULL;
+    if (!ring) {
+        channel_tell_of_missed_program();
+        return false;
+    }
+    struct agent_ring *parents_ring = flags & HELLO_FORKED ? lineage.ring : NULL;
+    lineage.network = find_network();
+    channel->ring = lineage.ring = ring;
+    if (parents_ring)
+        syscall(SYS_munmap, parents_ring, sizeof *parents_ring);
+    return true;
 }
 
 /* The ring stays mapped, for threads that are in the middle of a record. */

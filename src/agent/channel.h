@@ -16,6 +16,11 @@ bool channel_is_open(void);
 /* True for one caller in a child whose parent had opened a channel. */
 bool channel_claim_after_fork(void);
 bool channel_is_recorder_alive(void);
+/* Before an exec: sees to it that the new program will reach the recorder, or tells that it won't.
+ */
+void channel_prepare_exec(void);
+/* Tells the recorder that a process or a program runs without the agent. */
+void channel_tell_of_missed_program(void);
 
 void channel_count_dropped(enum agent_record kind);
 /* Whether the recorder has stalled with the ring full, so that a stack is not worth taking. The

@@ -4,8 +4,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,16 +24,23 @@
 enum {
     MOST_STACK_BYTES = 16384, /* a new environment is made on the stack, for the sake of vfork */
     NEW_ENTRIES = 3,          /* two variables and the NULL */
+    MOST_ARGUMENT_BYTES = 128 << 10, /* the kernel's limit */
 };
 
 static struct {
     __typeof__(execve) *execve, *execvpe;
     __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+    __typeof__(fexecve) *fexecve;
+    __typeof__(system) *system;
+    __typeof__(popen) *popen;
 } next;
 
 static const struct hook hooks[] = {
     {"posix_spawn", posix_spawn, &next.posix_spawn},
     {"posix_spawnp", posix_spawnp, &next.posix_spawnp},
+    {"system", system, &next.system},
+    {"popen", popen, &next.popen},
+    {"fexecve", fexecve, &next.fexecve},
     {"execvpe", execvpe, &next.execvpe},
     {"execve", execve, &next.execve},
 };
@@ -90,6 +100,7 @@ void exec_remember_environment(void) {
 /* What an environment lacks. */
 struct additions {
     bool needs_library, needs_settings;
+    bool is_hopeless;    /* the program will run without the agent */
     const char *preload; /* its own LD_PRELOAD, if it has one */
     size_t count;
     size_t bytes; /* of room for the new list and its LD_PRELOAD; 0 when it will do as it is */
@@ -101,25 +112,31 @@ static struct additions plan_additions(char *const *environment) {
     plan.needs_library = !plan.preload || !strstr(plan.preload, AGENT_LIBRARY);
     plan.needs_settings = !find_variable(environment, SETTINGS_PREFIX);
     /* After a chroot, naming the library would only make the loader complain. */
-    if (!*own_preload || !(plan.needs_library || plan.needs_settings) ||
-        syscall(SYS_faccessat, AT_FDCWD, own_preload + strlen(PRELOAD_PREFIX), R_OK) != 0)
+    plan.is_hopeless = *own_preload ? syscall(SYS_faccessat, AT_FDCWD,
+                                              own_preload + strlen(PRELOAD_PREFIX), R_OK) != 0
+                                    : plan.needs_library || plan.needs_settings;
+    if (plan.is_hopeless || !(plan.needs_library || plan.needs_settings))
         return plan;
     while (environment && environment[plan.count])
         plan.count++;
     size_t bytes = (plan.count + NEW_ENTRIES) * sizeof(char *) + strlen(own_preload) + 1 +
                    (plan.preload ? strlen(plan.preload) : 0);
-    plan.bytes = bytes <= MOST_STACK_BYTES ? bytes : 0;
+    plan.is_hopeless = bytes > MOST_STACK_BYTES;
+    plan.bytes = plan.is_hopeless ? 0 : bytes;
     return plan;
 }
 
 /* Also tells the recorder, which knows what kinds of program the agent cannot enter. */
 static struct additions prepare(const char *program, char *const *environment) {
     exec_resolve();
-    if (!channel_is_open())
+    if (!agent_is_recording())
         return (struct additions){0};
     int saved_errno = errno;
     channel_send_text(RECORD_EXEC, program, true);
+    channel_prepare_exec();
     struct additions plan = plan_additions(environment);
+    if (plan.is_hopeless)
+        channel_tell_of_missed_program();
     errno = saved_errno;
     return plan;
 }
@@ -165,6 +182,12 @@ EXPORTED int execv(const char *path, char *const arguments[]) {
 
 EXPORTED int execvp(const char *file, char *const arguments[]) {
     return execute(&next.execvpe, file, arguments, environ);
+}
+
+EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[]) {
+    struct additions plan = prepare("", environment);
+    char **list = alloca(plan.bytes + 1);
+    return next.fexecve(fd, arguments, add_agent(environment, &plan, list));
 }
 
 static int execute_list(__typeof__(execve) *const *function, const char *program, const char *first,
@@ -213,4 +236,61 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
                           const posix_spawnattr_t *attributes, char *const arguments[],
                           char *const environment[]) {
     return spawn(&next.posix_spawnp, pid, file, actions, attributes, arguments, environment);
+}
+
+/* Keeps what does not fit from being written, and counts it all the same. */
+static void put_text(char *script, size_t *length, const char *text, bool is_quoted) {
+    for (; *text; text++) {
+        const char *piece = is_quoted && *text == '\'' ? "'\\''" : (char[]){*text, '\0'};
+        for (; *piece; piece++, ++*length)
+            if (*length < MOST_ARGUMENT_BYTES)
+                script[*length] = *piece;
+    }
+}
+
+static void put_word(char *script, size_t *length, const char *word) {
+    put_text(script, length, " '", false);
+    put_text(script, length, word, true);
+    put_text(script, length, "'", false);
+}
+
+/* system() and popen() start their shell past every hook, and `environ` cannot be lent to them
+ * while other threads read it. So that shell is told to start another, with the agent. Returns NULL
+ * when the command will do as it is. */
+static char *wrap_command(const char *command) {
+    struct additions plan = prepare(_PATH_BSHELL, environ);
+    char *script = command && plan.bytes ? agent_map_private(MOST_ARGUMENT_BYTES) : NULL;
+    if (!script)
+        return NULL;
+    size_t length = 0;
+    char *const *variables = add_agent(environ, &plan, alloca(plan.bytes));
+    put_text(script, &length, "export", false);
+    put_word(script, &length, *find_variable(variables, PRELOAD_PREFIX));
+    put_word(script, &length, *find_variable(variables, SETTINGS_PREFIX));
+    put_text(script, &length, "; exec " _PATH_BSHELL " -c --", false);
+    put_word(script, &length, command);
+    put_text(script, &length, " sh", false);
+    if (length < MOST_ARGUMENT_BYTES)
+        return script;
+    channel_tell_of_missed_program();
+    syscall(SYS_munmap, script, MOST_ARGUMENT_BYTES);
+    return NULL;
+}
+
+EXPORTED int system(const char *command) {
+    char *script = wrap_command(command);
+    if (!script)
+        return next.system(command);
+    int status = next.system(script);
+    syscall(SYS_munmap, script, MOST_ARGUMENT_BYTES);
+    return status;
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode) {
+    char *script = wrap_command(command);
+    if (!script)
+        return next.popen(command, mode);
+    FILE *stream = next.popen(script, mode);
+    syscall(SYS_munmap, script, MOST_ARGUMENT_BYTES);
+    return stream;
 }

@@ -1,6 +1,7 @@
 """Heap and timer captures of programs that are launched with the agent."""
 import functools
 import os
+import re
 import shutil
 import subprocess
 
@@ -81,6 +82,45 @@ class Heap(AgentCase):
         for variable in ("A=1", "LD_PRELOAD=libm.so.6"):
             done = self.record("--heap", "--", "env", "-i", variable, "env")
             self.assertEqual(done.stdout, variable + "\n")
+
+    def test_system_popen_and_fexecve_from_an_empty_environment(self):
+        for call in ("system(words[1])", 'pclose(popen(words[1], "w"))',
+                     'fexecve(open("/bin/sh", 0), (char *[]){"sh", "-c", words[1], 0}, environ)'):
+            starter = self.compile(self.write("starter.c", f"""
+                #include <fcntl.h>
+                #include <stdio.h>
+                #include <stdlib.h>
+                #include <unistd.h>
+                extern char **environ;
+                int main(int count, char **words) {{ return {call} >> 8; }}"""))
+            self.check_forms("env", "-i", starter, f"'{self.forms}'")
+            command = ["env", "-i", starter, "echo \"$0\" it\\'s; env; exit 3"]
+            alone = subprocess.run(command, capture_output=True, text=True, cwd=self.folder)
+            done = self.record("--heap", "--", *command)
+            self.assertEqual(done.stdout, alone.stdout)
+            self.assertRegex(done.stderr, r"status 3\b")
+
+    def unshare(self):
+        command = [self.need("unshare"), "--map-root-user", "--net", "--mount"]
+        if subprocess.run([*command, "true"], capture_output=True).returncode:
+            self.skipTest("no namespaces can be made here")
+        return command
+
+    def test_a_child_in_another_network_namespace(self):
+        self.check_forms(*self.unshare(), self.forms)
+        self.check_forms(*self.unshare(), "--fork", "--pid", self.forms)
+        script = 'cat /proc/$PPID/net/unix; ls -l /proc/$PPID/fd'
+        seen = self.record("--heap", "--", "sh", "-c", f'"$@" true; {script}', "sh",
+                           *self.unshare()).stdout
+        files = [path for inode, path in re.findall(r" (\d+) (/tmp/stacktop-\w{16})$", seen, re.M)
+                 if f"socket:[{inode}]" in seen]
+        self.assertEqual([os.path.exists(path) for path in files], [False])
+
+    def test_a_child_that_cannot_reach_stacktop_gets_a_finding(self):
+        for start in ("/bin/true; true", "exec /bin/true"):
+            self.record("--heap", "--", *self.unshare(), "sh", "-c",
+                        f"mount -t tmpfs none /tmp; {start}")
+            self.assertIn("agent-not-loaded", self.health(self.trace))
 
     def test_in_front_of_jemalloc(self):
         found = subprocess.run([self.need("gcc"), "-print-file-name=libjemalloc.so.2"],

@@ -96,7 +96,7 @@ static void *open_capture(struct recorder *recorder, struct error *error) {
         return NULL;
     struct agent_capture *self = memory_zeroed(1, sizeof *self);
     self->recorder = recorder;
-    self->listener.fd = -1;
+    self->listener.fd = self->listener.file_fd = -1;
     self->live = live_profile_create(recorder, 0);
     self->images = images_create(self->live->profile, self->live->binaries, IMAGES_LIVE);
     if (!choose_settings(self, error) || !link_listen(&self->listener, &self->settings, error) ||
@@ -120,6 +120,9 @@ static void accept_agents(struct agent_capture *self) {
     size_t count = 0;
     for (struct link link; link_accept(&self->listener, &link); count++)
         collector_add(self->collector, &link);
+    const struct link *known;
+    for (size_t i = 0; (known = collector_link(self->collector, i)); i++)
+        link_answer_request(&self->listener, known);
     health_add(&self->live->profile->health, "agent-not-loaded", SEVERITY_LOSS,
                count >= CROWD_OF_AGENTS,
                "Processes that started while stacktop was stalled may be missing. Record again, "
@@ -154,9 +157,12 @@ static void dump_heaps(struct agent_capture *self) {
         return;
     struct memory_reading reading = {.time_ns = clock_read_ns(CLOCK_BOOTTIME)};
     collector_dump(self->collector, reading.time_ns);
-    for (size_t i = 0; (reading.pid = collector_pid(self->collector, i)); i++)
+    const struct link *link;
+    for (size_t i = 0; (link = collector_link(self->collector, i)); i++) {
+        reading.pid = link->pid;
         if (read_memory(&reading))
             perfetto_writer_write_memory(self->live->writer, reading, &self->live->packets);
+    }
 }
 
 /* Each dump restates every live stack, so they thin out as a capture grows long. */
@@ -196,8 +202,9 @@ static bool run_capture(void *context, struct error *error) {
             : ", because perf events are denied here");
     recorder_add_finding(self->recorder, "heap-attached", SEVERITY_NOTE,
                          !recorder_options(self->recorder)->command.count,
-                         "Memory that was allocated before the attach is unseen. To see all of it, "
-                         "launch the program with: stacktop --heap -- COMMAND");
+                         "Memory that was allocated before the attach is unseen, and so are other "
+                         "programs that the process runs. To see all of it, launch the program "
+                         "with: stacktop --heap -- COMMAND");
     follow_agents(self);
     accept_agents(self);
     link_stop_listening(&self->listener);

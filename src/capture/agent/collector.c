@@ -25,7 +25,7 @@ struct followed {
     struct address_space *space;
     bool has_mappings;
     struct map callsites; /* by the hash of a stack as it was sent: the id + 1 */
-    uint64_t dropped_heap_records, dropped_samples;
+    uint64_t dropped_heap_records, dropped_samples, has_missed_program;
 };
 
 struct collector {
@@ -173,6 +173,11 @@ static void note_drops(struct collector *collector, struct followed *process) {
                take_rise(ring->dropped_samples, &process->dropped_samples),
                "CPU samples were dropped because stacktop fell behind the agent. Record again "
                "with a lower --frequency or a larger --interval.");
+    health_add(collector->health, "agent-not-loaded", SEVERITY_LOSS,
+               take_rise(ring->has_missed_program, &process->has_missed_program),
+               "Processes started programs that are not in the profile, because those could not "
+               "load the agent or reach stacktop, as in a chroot or a sandbox with its own network "
+               "and /tmp. Run stacktop inside it.");
 }
 
 /* Reads what is left of the process's present program. */
@@ -296,8 +301,8 @@ void collector_finish(struct collector *collector) {
                AGENT_MOST_FRAMES);
 }
 
-pid_t collector_pid(const struct collector *collector, size_t index) {
-    return index < collector->processes.count ? collector->processes.items[index].link.pid : 0;
+const struct link *collector_link(const struct collector *collector, size_t index) {
+    return index < collector->processes.count ? &collector->processes.items[index].link : NULL;
 }
 
 process_id collector_take_ended(struct collector *collector) {

@@ -24,7 +24,7 @@ void collector_dump(struct collector *collector, int64_t time_ns);
 /* Stops the agents, reads what is left and lets every process go. */
 void collector_finish(struct collector *collector);
 
-/* The pid of each process in turn; 0 past the last. */
-pid_t collector_pid(const struct collector *collector, size_t index);
+/* The link of each process in turn; NULL past the last. */
+const struct link *collector_link(const struct collector *collector, size_t index);
 /* A process that has had its last dump, each once; 0 when there are no more. */
 process_id collector_take_ended(struct collector *collector);

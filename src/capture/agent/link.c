@@ -12,20 +12,40 @@ enum {
     MOST_QUIET_CONNECTIONS = 256
 };
 
+static int listen_on(const struct agent_settings *settings, bool is_file) {
+    struct sockaddr_un address;
+    socklen_t length = agent_socket_address(settings, is_file, &address);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* The file takes the socket's mode. */
+    if (fd < 0 ||
+        ((!is_file || fchmod(fd, S_IRUSR | S_IWUSR) == 0) &&
+         bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, SOMAXCONN) == 0))
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
 bool link_listen(struct link_listener *listener, struct agent_settings *settings,
                  struct error *error) {
-    uint64_t random[2];
+    uint64_t random[3];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         return error_from_errno(error, "cannot choose a name for the agent's socket");
     settings->address = random[0];
-    settings->secret = listener->secret = random[1];
-    struct sockaddr_un address;
-    socklen_t length = agent_socket_address(settings, &address);
-    listener->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener->fd < 0 || bind(listener->fd, (struct sockaddr *)&address, length) != 0 ||
-        listen(listener->fd, SOMAXCONN) != 0)
-        return error_from_errno(error, "cannot open a socket for the agent");
-    return true;
+    settings->secret = random[1];
+    settings->file_address = random[2];
+    listener->settings = settings;
+    listener->fd = listen_on(settings, false);
+    return listener->fd >= 0 || error_from_errno(error, "cannot open a socket for the agent");
+}
+
+void link_answer_request(struct link_listener *listener, const struct link *link) {
+    if (link->ring->file_request != FILE_ASKED)
+        return;
+    if (listener->file_fd < 0)
+        listener->file_fd = listen_on(listener->settings, true);
+    link->ring->file_request = FILE_ANSWERED;
 }
 
 void link_stop_listening(struct link_listener *listener) {
@@ -34,7 +54,13 @@ void link_stop_listening(struct link_listener *listener) {
     vector_free(&listener->quiet);
     if (listener->fd >= 0)
         close(listener->fd);
-    listener->fd = -1;
+    if (listener->file_fd >= 0) {
+        struct sockaddr_un address;
+        agent_socket_address(listener->settings, true, &address);
+        unlink(address.sun_path);
+        close(listener->file_fd);
+    }
+    listener->fd = listener->file_fd = -1;
 }
 
 /* A file that could shrink would let the program kill the recorder with SIGBUS. */
@@ -70,7 +96,8 @@ static enum hearing hear(const struct link_listener *listener, int fd, struct li
         memcpy(&ring_fd, CMSG_DATA(rights), sizeof ring_fd);
     struct ucred peer;
     socklen_t peer_size = sizeof peer;
-    bool is_agent = size == sizeof link->hello && link->hello.secret == listener->secret &&
+    bool is_agent = size == sizeof link->hello &&
+                    link->hello.secret == listener->settings->secret &&
                     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 && peer.pid > 0;
     if (is_agent) {
         link->pid = peer.pid;
@@ -92,6 +119,8 @@ static void drop_connection(struct link_listener *listener, size_t index) {
 bool link_accept(struct link_listener *listener, struct link *link) {
     for (;;) {
         int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd < 0 && listener->file_fd >= 0)
+            fd = accept4(listener->file_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0)
             vector_push(&listener->quiet, fd);
         for (size_t i = 0; i < listener->quiet.count;) {

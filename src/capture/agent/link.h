@@ -18,16 +18,18 @@ struct link {
 };
 
 struct link_listener {
-    int fd;
-    uint64_t secret;
+    int fd, file_fd; /* -1 for none */
+    const struct agent_settings *settings;
     VECTOR(int) quiet; /* accepted, but yet to say hello */
 };
 
-/* Fills in the address and the secret of `settings`. */
+/* Fills in the addresses and the secret of `settings`, which must outlive the listener. */
 bool link_listen(struct link_listener *listener, struct agent_settings *settings,
                  struct error *error);
 /* Returns false when no more agents are waiting. One whose ring cannot be used has none. */
 bool link_accept(struct link_listener *listener, struct link *link);
+/* Listens on a file too, if the link's process has asked for that. */
+void link_answer_request(struct link_listener *listener, const struct link *link);
 void link_stop_listening(struct link_listener *listener);
 
 struct link_record {
