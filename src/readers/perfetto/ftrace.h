@@ -19,6 +19,6 @@ struct ftrace {
     uint64_t overrun_at_start, overrun_count;
 };
 
-void ftrace_read_bundle(struct ftrace *ftrace, const Trace__FtraceBundle *bundle);
+void ftrace_read_bundle(struct ftrace *ftrace, const Trace__FtraceBundle *message);
 void ftrace_read_stats(struct ftrace *ftrace, const Trace__FtraceStats *stats);
 void ftrace_free(struct ftrace *ftrace);

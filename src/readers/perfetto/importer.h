@@ -9,7 +9,8 @@ struct importer;
 struct importer *importer_create(struct profile *profile);
 void importer_free(struct importer *importer);
 
-void importer_read(void *importer, const struct packet *packet);
+/* `owner` is the importer, so that this is a packet_reader. */
+void importer_read(void *owner, const struct packet *packet);
 /* Leaves the profile consistent, with everything that was read so far in it. */
 void importer_settle(struct importer *importer);
 /* The same at the end of a trace of `size` bytes. False when not one packet could be read. */
