@@ -90,7 +90,8 @@ static void copy_rows(struct extractor *extractor, const struct samples *table,
             continue;
         sample.callsite = copy_stack(extractor, prefix);
         samples_add(copy, sample,
-                    table->column_count ? table->values.items + row * table->column_count : NULL);
+                    table->column_count ? table->values.items + row * table->column_count
+                                        : &(int64_t){0});
         if (samples_cpu(table, row) >= 0)
             samples_set_cpu(copy, (uint32_t)samples_cpu(table, row));
         if (samples_labels(table, row))

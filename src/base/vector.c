@@ -10,7 +10,7 @@ void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 
 void *vector_grow_zeroed(void *items, size_t *count, size_t *capacity, size_t wanted,
                          size_t item_size) {
-    if (wanted > *capacity)
+    if (wanted > *capacity || !items)
         items = vector_grow(items, capacity, wanted, item_size);
     memset((char *)items + *count * item_size, 0, (wanted - *count) * item_size);
     *count = wanted;

@@ -35,7 +35,7 @@ typedef VECTOR(char *) vector_text;
 
 /* Grows to at least `wanted` items; the new ones are zeroed. */
 #define vector_extend(vector, wanted)                                                              \
-    ((wanted) > (vector)->count                                                                    \
+    ((wanted) > (vector)->count || !(vector)->items                                                \
          ? (void)((vector)->items =                                                                \
                       vector_grow_zeroed((vector)->items, &(vector)->count, &(vector)->capacity,   \
                                          (wanted), sizeof *(vector)->items))                       \

@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
     /* Large blocks get mappings of their own, so they grow without copying and go back when freed.
      */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     enum exit_status status = dispatch(argc, argv);
     if (status != STATUS_FAILED && (fflush(stdout) != 0 || ferror(stdout))) {
         struct error error;

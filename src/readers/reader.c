@@ -196,7 +196,7 @@ bool reader_finish(struct reader *reader, struct error *error) {
     if (!reader->is_wrapping_known)
         buffer_append(&reader->head, reader->magic.bytes, reader->magic.size);
     bool is_read =
-        (reader->format || recognise(reader, true, error)) &&
+        (reader->format || (recognise(reader, true, error) && reader->format)) &&
         (reader->state ? reader->format->finish(reader->state, error) : read_whole(reader, error));
     if (!is_read)
         return is_cut && error_prefix(error, "its compressed data is cut short");

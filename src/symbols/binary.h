@@ -10,6 +10,19 @@
 
 #include "symbols/table.h"
 
+/* The ELF machine that stacktop itself was built for. */
+#if defined(__x86_64__)
+#define HOST_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define HOST_MACHINE EM_AARCH64
+#elif defined(__i386__)
+#define HOST_MACHINE EM_386
+#elif defined(__arm__)
+#define HOST_MACHINE EM_ARM
+#else
+#define HOST_MACHINE EM_NONE
+#endif
+
 struct binary;
 
 struct binary_facts {

@@ -88,12 +88,12 @@ class PerfScript(Case):
     def test_real_text_has_the_weights_of_its_recording(self):
         perf, program = self.need("perf"), self.compile("call_graph.c", "-O0")
         quietly = {"cwd": self.folder, "env": self.env, "capture_output": True}
-        if subprocess.run([perf, "record", "-o", "perf.data", "-e", "cpu-clock:u", "-g", program], **quietly).returncode:
+        if subprocess.run([perf, *"record -o perf.data -e cpu-clock:u -g".split(), program], **quietly).returncode:
             self.skipTest("perf cannot record here")
         wanted = self.top(self.folder / "perf.data", "--no-inline", "--metric", "samples")["shared"]["self"]
-        for flags in [], ["--header"], ["-G"], ["-F", "comm,tid,ip,sym"], ["-F", "+srcline"], ["--show-task-events"]:
+        for flags in "", "--header", "-G", "-F comm,tid,ip,sym", "-F +srcline", "--show-task-events":
             with self.subTest(flags):
-                path = self.write("text", subprocess.run([perf, "script", "-i", "perf.data", *flags], check=True,
-                                                         **quietly).stdout)
+                done = subprocess.run([perf, "script", "-i", "perf.data", *flags.split()], check=True, **quietly)
+                path = self.write("text", done.stdout)
                 self.assertEqual(self.top(path, "--metric", "samples")["shared"]["self"], wanted)
                 self.assertNotIn("unreadable-lines", self.health(path))

@@ -252,6 +252,8 @@ UNIT_TEST(track_summaries_agree_with_the_events_while_they_arrive) {
     uint64_t seed = 11;
     struct track track = {TRACK_THREAD_STATE};
     struct track_index index = {0};
+    vector_extend(&track.values, 1);
+    vector_extend(&track.states, 1);
     for (int step = 0; step < 200; step++) {
         for (uint64_t i = 1 + unit_random(&seed, 400); i; i--) {
             int64_t time_ns = (int64_t)track.values.count * 10;

@@ -13,18 +13,6 @@
 #include "readers/perf/event_names.h"
 #include "symbols/unwind.h"
 
-#if defined(__x86_64__)
-#define HOST_MACHINE EM_X86_64
-#elif defined(__aarch64__)
-#define HOST_MACHINE EM_AARCH64
-#elif defined(__i386__)
-#define HOST_MACHINE EM_386
-#elif defined(__arm__)
-#define HOST_MACHINE EM_ARM
-#else
-#define HOST_MACHINE EM_NONE
-#endif
-
 enum {
     LARGEST_RING_BYTES = 8 << 20,
     SMALLEST_RING_BYTES = 128 << 10,

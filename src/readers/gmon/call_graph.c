@@ -189,8 +189,9 @@ static void spread(struct builder *builder, uint32_t function, int column, int64
 void call_graph_add_stacks(struct call_graph *graph, struct profile *profile,
                            struct samples *samples) {
     struct builder builder = {graph, profile, samples};
-    vector_each (function, &graph->functions)
-        vector_push(&builder.nodes, (struct node){function->frame});
+    vector_extend(&builder.nodes, graph->functions.count);
+    for (size_t i = 0; i < graph->functions.count; i++)
+        builder.nodes.items[i].frame = graph->functions.items[i].frame;
     index_arcs(&builder);
     int64_t *calls = memory_zeroed(graph->functions.count, sizeof *calls), total_calls = 0,
             total_ns = 0;

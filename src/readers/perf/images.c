@@ -6,27 +6,13 @@
 #include "base/text.h"
 #include "readers/perf/images_state.h"
 
-static uint16_t host_machine(void) {
-#if defined(__x86_64__)
-    return EM_X86_64;
-#elif defined(__aarch64__)
-    return EM_AARCH64;
-#elif defined(__i386__)
-    return EM_386;
-#elif defined(__arm__)
-    return EM_ARM;
-#else
-    return EM_NONE;
-#endif
-}
-
 struct images *images_create(struct profile *profile, struct binaries *binaries,
                              enum images_origin origin) {
     struct images *images = memory_zeroed(1, sizeof *images);
     images->profile = profile;
     images->binaries = binaries;
     images->is_live = origin == IMAGES_LIVE;
-    images->machine = host_machine();
+    images->machine = HOST_MACHINE;
     return images;
 }
 

@@ -44,7 +44,7 @@ bool script_parse_frame(struct line line, struct script_frame *frame) {
         frame->module.length = 0;
     const char *plus = memrchr(line.text, '+', line.length);
     size_t offset_at = plus ? (size_t)(plus - line.text) : line.length;
-    if (offset_at + 3 < line.length && plus[1] == '0' && plus[2] == 'x' &&
+    if (plus && offset_at + 3 < line.length && plus[1] == '0' && plus[2] == 'x' &&
         line_to_number(part(line, offset_at + 3, line.length), 16, &(uint64_t){0}))
         line.length = offset_at;
     frame->symbol = equals(line, "[unknown]") ? part(line, 0, 0) : line;
