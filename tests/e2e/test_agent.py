@@ -222,6 +222,13 @@ class WithCpu(AgentCase):
             self.assertAlmostEqual(times[name] / 1e6, time_ms, delta=time_ms / 3, msg=name)
         self.assertGreater(self.weights("allocated-bytes")["main"], 0)
 
+    def test_timers_stand_in_where_a_sandbox_has_no_perf_events(self):
+        done = subprocess.run(
+            [self.compile("deny_perf.c", "-DCAUSE=ENODEV"), STACKTOP, "record", "-o", self.trace,
+             "--", "true"], env=self.env, capture_output=True, text=True, timeout=120)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("timer-sampling", self.health(self.trace))
+
 
 class Refusals(AgentCase):
     def test_a_static_program_gets_a_message(self):

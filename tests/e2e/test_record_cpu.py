@@ -121,6 +121,19 @@ class Samples(RecordingCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertTrue(weight_of(self.folded(self.trace), r"main;split;sixty"))
 
+    def test_a_child_that_the_kernel_stops_sampling_gets_a_finding(self):
+        program = Path(shutil.copy(self.work, self.folder / "privileged"))
+        if os.geteuid() == 0:
+            os.chown(program, 65534, -1)
+        program.chmod(0o4111)
+        if os.geteuid() == 0 and ("NoNewPrivs:\t1" in Path("/proc/self/status").read_text() or
+                                  os.statvfs(program).f_flag & os.ST_NOSUID):
+            self.skipTest("no setuid program can be made here")
+        if Path("/proc/sys/fs/suid_dumpable").read_text() == "1\n":
+            self.skipTest("this kernel samples setuid programs")
+        self.record("--", "sh", "-c", f"{self.work} split 50; {program} split 50; ls; env true")
+        self.assertEqual(self.health(self.trace)["process-refused"], 1)
+
     def test_frequency_event_and_frame_pointers_can_be_chosen(self):
         self.record("--frequency", 4000, "--event", "task-clock", "--call-graph", "fp", "--",
                     self.work, "split", 100)

@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "capture/local/dropouts.h"
 #include "capture/local/events.h"
 #include "capture/local/live_profile.h"
 #include "capture/options.h"
@@ -23,6 +24,7 @@ struct sampler {
     struct live_profile *live; /* NULL when the kernel refused, and another backend samples */
     struct perf_session *session;
     struct rings_batch batch;
+    struct dropouts dropouts;
 };
 
 static bool is_wanted(const struct recorder *recorder) {
@@ -36,6 +38,7 @@ static void close_sampler(void *self) {
     perf_session_free(sampler->session);
     live_profile_free(sampler->live);
     buffer_free(&sampler->batch.records);
+    dropouts_free(&sampler->dropouts);
     free(sampler);
 }
 
@@ -101,6 +104,14 @@ static void queue_records(struct sampler *sampler) {
     health_add(&sampler->live->profile->health, "perf-samples-skipped", SEVERITY_LOSS,
                batch->dropped_samples,
                "Samples came faster than they could be unwound and written. Lower --frequency.");
+    int64_t known_count = sampler->dropouts.count;
+    /* The events of --all belong to the CPUs, and sample such programs too. */
+    if (!recorder_options(sampler->recorder)->all)
+        dropouts_read(&sampler->dropouts, &batch->records, batch->taken_ns);
+    health_add(&sampler->live->profile->health, "process-refused", SEVERITY_LOSS,
+               sampler->dropouts.count - known_count,
+               "Programs that gain privileges, as sudo does, were left out with all that they "
+               "started, because the kernel stops sampling them. Run stacktop as root.");
 }
 
 static void report_limits(struct sampler *sampler) {

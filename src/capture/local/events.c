@@ -113,7 +113,13 @@ static bool explain_probe(struct events *events, const struct capture_options *o
                           struct error *error) {
     int cause = errno;
     int64_t paranoid = proc_kernel_setting("perf_event_paranoid", 0);
-    events->is_denied = is_refusal(cause) || cause == ENOSYS;
+    /* Every kernel with perf events has the software ones. gVisor has none, and says ENODEV. */
+    bool is_absent =
+        cause == ENOSYS || (events->attr.type == PERF_TYPE_SOFTWARE &&
+                            (cause == ENODEV || cause == ENOENT || cause == EOPNOTSUPP));
+    events->is_denied = is_refusal(cause) || is_absent;
+    if (is_absent)
+        return error_set(error, "this kernel or sandbox has no perf events (%s).", strerror(cause));
     if (is_refusal(cause) && paranoid > 2 && geteuid() != 0)
         return error_set(error,
                          "the kernel denies CPU sampling: kernel.perf_event_paranoid is %" PRId64
