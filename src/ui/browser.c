@@ -30,7 +30,8 @@ bool browser_undo(struct browser *browser) {
 }
 
 void browser_set_range(struct browser *browser, int64_t from_ns, int64_t to_ns) {
-    struct query *query = browser_edit_query(browser, &browser->query.from_ns);
+    static const char range_edits;
+    struct query *query = browser_edit_query(browser, &range_edits);
     query->from_ns = from_ns;
     query->has_end = to_ns != INT64_MAX;
     query->to_ns = query->has_end ? to_ns : 0;

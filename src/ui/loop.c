@@ -12,7 +12,7 @@
 enum {
     WHEEL_STEPS = 3,
     /* From this height on, there is room for more than the necessary. */
-    TALL_ROWS = 34,
+    TALL_ROWS = 28,
 };
 
 static void *answer_summary(struct session *session, const struct query *query, const void *details,
@@ -94,7 +94,7 @@ static void draw(struct browser *browser) {
     header_draw(browser, &body);
     browser->graph_box = (struct box){0};
     if (view->flags & VIEW_HAS_GRAPH)
-        strip_draw(browser, &body, graph_height(view, screen.height));
+        strip_draw(browser, &body, graph_height(view, screen.height + 1));
     filters_draw(browser, &body);
     struct box details = box_take_bottom(&body, view->flags & VIEW_HAS_SUBJECT ? 2 : 0);
     browser->subject.exists = false;

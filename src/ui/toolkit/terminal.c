@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -57,10 +58,15 @@ static const char *capability(const char *name) {
     return sequence ? sequence : "";
 }
 
-/* The fonts of consoles and of hardware terminals lack the block characters. */
+/* The Linux console and hardware terminals have no block characters and no mouse of their own. */
+static bool is_console(void) {
+    const char *name = termname();
+    return text_starts_with(name, "linux") ||
+           (text_starts_with(name, "vt") && !text_starts_with(name, "vte"));
+}
+
 static bool has_unicode(void) {
-    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 && !text_starts_with(termname(), "linux") &&
-           !text_starts_with(termname(), "vt");
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 && !is_console();
 }
 
 static void prepare_farewell(bool has_mouse) {
@@ -76,9 +82,17 @@ static void prepare_farewell(bool has_mouse) {
     buffer_free(&farewell);
 }
 
+/* Asked first, because newterm() leaks when it fails. */
+static bool is_known(const char *name) {
+    if (!name || !*name || setupterm(name, STDOUT_FILENO, &(int){0}) != OK)
+        return false;
+    del_curterm(cur_term);
+    return true;
+}
+
 static bool start_curses(struct terminal *terminal, struct error *error) {
     const char *name = getenv("TERM");
-    terminal->screen = name && *name ? newterm(name, stdout, terminal->keyboard) : NULL;
+    terminal->screen = is_known(name) ? newterm(name, stdout, terminal->keyboard) : NULL;
     if (!terminal->screen || !*capability("cup"))
         return error_set(error,
                          "TERM is '%s', which %s.\nTry TERM=xterm-256color or TERM=vt100, or print "
@@ -109,7 +123,7 @@ struct terminal *terminal_open(const struct theme *theme, struct terminal_option
         return NULL;
     }
     mouseinterval(0);
-    prepare_farewell(!options.ignores_mouse &&
+    prepare_farewell(!options.ignores_mouse && !is_console() &&
                      mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
     terminal->canvas = canvas_create(!options.is_ascii && has_unicode());
     canvas_use_theme(terminal->canvas, theme);
