@@ -1,6 +1,8 @@
 """What the tests of captures on the stand-in phone share."""
+import os
 import shutil
 import subprocess
+import sys
 
 from support.case import STACKTOP, Case
 from support.phone import AdbServer, Phone
@@ -19,6 +21,8 @@ class CaptureCase(Case):
         self.phone.write("/proc/sys/kernel/random/boot_id", "first-boot\n")
         if android <= 10:
             self.phone.add_program("rm", OLD_RM)
+        # The python3 on PATH can be a slow wrapper.
+        (self.phone.bin / "python3").symlink_to(os.path.realpath(sys.executable))
         AdbServer(self, self.phone)
         self.out = self.folder / f"out-{self.phone.root.name}.pftrace"
         return self.phone

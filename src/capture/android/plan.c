@@ -134,9 +134,10 @@ static void tune_periods(struct android_plan *plan) {
 
     /* Each write wakes the phone, which a battery measurement would count. */
     bool is_calm = options->duration_ns > 10 * MINUTE_NS || options->sources[SOURCE_POWER];
-    plan->write_period_ns =
-        given_or(options->write_period_ns, (is_calm && !plan->is_live ? 2500 : 250) * NS_PER_MS);
-    plan->flush_period_ns = plan->write_period_ns;
+    int64_t write_ms = plan->is_live ? 100 : is_calm ? 2500 : 250;
+    plan->write_period_ns = given_or(options->write_period_ns, write_ms * NS_PER_MS);
+    /* What a flush brings waits for the next write, which is the cheaper of the two. */
+    plan->flush_period_ns = MAX(plan->write_period_ns, 250 * NS_PER_MS);
     /* On Android 10 every flush makes a heap dump. */
     if (plan->has_heap && !android_is_at_least(&plan->traits, 30))
         plan->flush_period_ns = MAX(plan->flush_period_ns, plan->dump_interval_ns);
