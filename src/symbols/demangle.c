@@ -92,6 +92,21 @@ static void cut_file_hash(char *name) {
         *mark = '\0';
 }
 
+/* It also adds numbers to keep names unique across files. Unlike ".cold", they mark no clone. */
+static void cut_unique_numbers(char *name) {
+    static const char *const marks[] = {".llvm.", ".__uniq."};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        for (char *mark = name; (mark = strstr(mark, marks[i]));) {
+            char *number = mark + strlen(marks[i]),
+                 *end = number + strspn(number, "0123456789ABCDEF");
+            if (end > number && (!*end || *end == '.'))
+                memmove(mark, end, strlen(end) + 1);
+            else
+                mark++;
+        }
+    }
+}
+
 static char *demangle_symbol(const char *name) {
     if (text_starts_with(name, "__Z") || text_starts_with(name, "__R"))
         name++;
@@ -102,6 +117,7 @@ static char *demangle_symbol(const char *name) {
         return NULL;
     char *bare = memory_text_sized(name, length);
     cut_file_hash(bare);
+    cut_unique_numbers(bare);
     struct output output = {0};
     bool done = demangle_into(bare, &output);
     free(bare);

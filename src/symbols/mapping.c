@@ -163,6 +163,12 @@ static void parse(struct mapping *mapping, struct span rest) {
     }
 }
 
+static void end_lines_with_feeds(char *text) {
+    for (char *at = text; (at = strchr(at, '\r')); at++)
+        if (at[1] != '\n')
+            *at = '\n';
+}
+
 struct mapping *mapping_load(const char *path, struct error *error) {
     struct buffer text = {0};
     struct mapping *mapping = memory_zeroed(1, sizeof *mapping);
@@ -173,8 +179,10 @@ struct mapping *mapping_load(const char *path, struct error *error) {
                             "%s is binary or UTF-16, and a mapping is UTF-8 text. Give "
                             "--mapping the mapping.txt that R8 or ProGuard wrote.",
                             path);
-    if (is_good)
+    if (is_good) {
+        end_lines_with_feeds(buffer_text(&text));
         parse(mapping, (struct span){buffer_text(&text), text.size});
+    }
     if (is_good && !mapping->classes.count)
         is_good = error_set(error,
                             "%s has no line like \"com.example.Name -> a.b:\". Give "
