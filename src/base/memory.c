@@ -15,14 +15,18 @@ void memory_on_exhaustion(void (*restore)(void)) {
     restore_on_exhaustion = restore;
 }
 
-void *memory_check(void *block) {
-    if (block)
-        return block;
+void memory_give_up(const char *reason) {
     void (*restore)(void) = restore_on_exhaustion;
     if (restore)
         restore();
-    fputs("stacktop: out of memory: this input needs more than the process may use.\n", stderr);
+    fprintf(stderr, "stacktop: out of memory: %s\n", reason);
     _exit(1);
+}
+
+void *memory_check(void *block) {
+    if (!block)
+        memory_give_up("this input needs more than the process may use. See 'ulimit -v'.");
+    return block;
 }
 
 /* Large arrays and hash maps are read at random, so with small pages most of their time goes to

@@ -21,5 +21,7 @@ __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *
 /* Passes on what a library allocated, and exits when that is NULL. */
 __attribute__((returns_nonnull)) void *memory_check(void *block);
 
+/* Says that memory has run out, and exits. */
+_Noreturn void memory_give_up(const char *reason);
 /* `restore` runs before the message is printed, on whichever thread ran out. */
 void memory_on_exhaustion(void (*restore)(void));

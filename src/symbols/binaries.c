@@ -129,6 +129,8 @@ struct binary *binaries_find(struct binaries *binaries, const struct binary_want
     free(question);
     vector_extend(&binaries->answers, (size_t)id + 1);
     struct answer *answer = &binaries->answers.items[id];
+    if (answer->binary && binary_was_overwritten(answer->binary))
+        *answer = (struct answer){.reason = memory_text("its file was overwritten while in use")};
     if (!answer->binary && !answer->reason) {
         *answer = seek(binaries, &asked);
         if (binaries->cancel && *binaries->cancel) {

@@ -84,6 +84,10 @@ bool binary_is_made_of(const struct binary *binary, const struct image *code,
     return binary->code == code && binary->names == names;
 }
 
+bool binary_was_overwritten(const struct binary *binary) {
+    return image_was_overwritten(binary->code) || image_was_overwritten(binary->names);
+}
+
 void binary_free(struct binary *binary) {
     frame_rules_free(binary->frame_rules);
     debug_info_free(binary->debug_info);

@@ -9,6 +9,7 @@
 struct binary *binary_create(struct image *code, struct image *names);
 bool binary_is_made_of(const struct binary *binary, const struct image *code,
                        const struct image *names);
+bool binary_was_overwritten(const struct binary *binary);
 void binary_free(struct binary *binary);
 
 /* How to find the caller from an address. The rule lasts as long as the binary. */

@@ -8,8 +8,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/buffer.h"
+#include "base/file_map.h"
 #include "base/text.h"
 
 enum {
@@ -17,6 +19,7 @@ enum {
     LONGEST_BUILD_ID = 64,
     LARGEST_MINI_DEBUG_INFO = 512 << 20,
     INFLATE_STEP = 256 << 10,
+    FINGERPRINT_BYTES = 1024,
 };
 
 int image_open_file(const char *path, struct stat *status, struct error *error) {
@@ -77,6 +80,15 @@ static void survey(struct image *image) {
     image->build_id = buffer_take_text(&hex);
 }
 
+/* A file starts with its headers and its build id. */
+static uint64_t fingerprint(const struct image *image) {
+    return XXH3_64bits(image->bytes, MIN(image->size, FINGERPRINT_BYTES));
+}
+
+bool image_was_overwritten(const struct image *image) {
+    return image->is_mapped && image->fingerprint != fingerprint(image);
+}
+
 static struct image *begin(struct image start, const char *path, struct error *error) {
     struct image *image = memory_copy(&start, sizeof start);
     image->path = memory_text(path);
@@ -89,6 +101,7 @@ static struct image *begin(struct image start, const char *path, struct error *e
         return NULL;
     }
     survey(image);
+    image->fingerprint = fingerprint(image);
     return image;
 }
 
@@ -100,9 +113,8 @@ struct image *image_map(int fd, uint64_t offset, const char *path, struct error 
     }
     size_t size = (size_t)((uint64_t)status.st_size - offset);
     /* Writable, because libelf rewrites the header of a section that it decompresses. */
-    void *bytes =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, (off_t)offset);
-    if (bytes == MAP_FAILED) {
+    void *bytes = file_map(fd, offset, size);
+    if (!bytes) {
         error_from_errno(error, "cannot read %s", path);
         return NULL;
     }

@@ -19,6 +19,7 @@ struct image {
     void *bytes;
     size_t size;
     bool is_mapped;
+    uint64_t fingerprint;
 };
 
 /* Opens a regular file, and never a device or a pipe, which a profile's path could name. */
@@ -32,6 +33,8 @@ struct image *image_from_bytes(void *bytes, size_t size, const char *path, struc
 struct image *image_of_vdso(void);
 struct image *image_of_mini_debug_info(const struct image *image);
 void image_free(struct image *image);
+/* Whether the file now holds something else than when it was opened, as after `cp` onto it. */
+bool image_was_overwritten(const struct image *image);
 
 /* NULL when the section is absent, or has no content in this file. */
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);

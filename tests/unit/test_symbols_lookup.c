@@ -1,5 +1,8 @@
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "symbols/lookup.h"
 #include "unit.h"
 
@@ -126,4 +129,41 @@ UNIT_TEST(symbols_lookup_starts_with_the_hottest_frame) {
     assert_int_equal(order.count ? order.items[0] : 0, hot);
     vector_free(&order);
     end(&fixture);
+}
+
+UNIT_TEST(symbols_survive_a_file_that_is_cut_while_it_is_open) {
+    struct buffer content = {0};
+    assert_true(
+        file_read_all(unit_source_path("tests/known/elf/heap_workload"), SIZE_MAX, &content, NULL));
+    int fd = file_open_scratch(NULL);
+    assert_true(file_write_all(fd, content.bytes, content.size));
+    struct binaries *binaries = binaries_create();
+    struct binary *binary = binaries_adopt(binaries, dup(fd), "/app", NULL);
+    struct binary_wanted wanted = {"/app", binary_facts(binary)->build_id};
+    assert_ptr_equal(binaries_find(binaries, &wanted, NULL), binary);
+
+    assert_int_equal(ftruncate(fd, 0), 0);
+    code_places places = {0};
+    assert_int_equal(binary_describe(binary, binary_facts(binary)->code_start, &places), 0);
+    struct error error;
+    assert_null(binaries_find(binaries, &wanted, &error));
+    assert_non_null(strstr(error.message, "overwritten"));
+    binaries_free(binaries);
+    buffer_free(&content);
+    close(fd);
+}
+
+UNIT_TEST(symbols_name_the_vdso) {
+    if (!getauxval(AT_SYSINFO_EHDR))
+        skip();
+    struct binaries *binaries = binaries_create();
+    struct binary *vdso =
+        binaries_find(binaries, &(struct binary_wanted){"[vdso]", "", .is_local = true}, NULL);
+    assert_non_null(vdso);
+    size_t named = 0;
+    vector_each (symbol, &binary_symbols(vdso)->symbols)
+        named += strstr(binary_symbol_name(vdso, symbol->start), "clock_gettime") != NULL;
+    assert_true(named > 0);
+    assert_null(binaries_find(binaries, &(struct binary_wanted){"[vdso]", "0123456789"}, NULL));
+    binaries_free(binaries);
 }
