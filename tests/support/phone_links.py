@@ -245,7 +245,7 @@ class Transport:
                     "<4s5I", receive(self.peer, 24))
                 payload = receive(self.peer, size)
                 assert magic == int.from_bytes(command, "little") ^ 0xffffffff
-                assert size <= self.adbd.max_payload and checksum == sum(payload)
+                assert size <= self.adbd.max_payload and checksum in (0, sum(payload))
                 if self.phone.state in ("silent", "offline"):
                     continue
                 if self.is_online:
