@@ -2,7 +2,7 @@
  * the forty of a packet that costs more than all the rest of a small event. */
 #include "readers/perfetto/packet.h"
 
-#include "base/protobuf.h"
+#include "readers/perfetto/unpack.h"
 #include "readers/perfetto/wire.h"
 
 static const ProtobufCFieldDescriptor *describe(uint64_t number) {
@@ -61,8 +61,7 @@ static void *unpack(const ProtobufCFieldDescriptor *known, const struct wire_fie
     }
     if (known->type != PROTOBUF_C_TYPE_MESSAGE)
         return NULL;
-    ProtobufCAllocator allocator = protobuf_allocator(arena);
-    return protobuf_c_message_unpack(known->descriptor, &allocator, field->value, field->bytes);
+    return unpack_message(known->descriptor, field->bytes, field->value, arena);
 }
 
 static bool sets_state(uint64_t number) {

@@ -1,0 +1,96 @@
+/* protobuf-c scans a message into a list before it parses it, which for the millions of tiny
+ * samples and events in a trace was two fifths of the whole load. So a message that holds only
+ * known plain numbers, strings and submessages is filled in directly, by protobuf-c's descriptors.
+ * Anything else, such as a packed, unknown, fixed-size or twice-given field, goes to protobuf-c. */
+#include "readers/perfetto/unpack.h"
+
+#include <string.h>
+
+#include "readers/perfetto/wire.h"
+
+static inline const ProtobufCFieldDescriptor *
+find_field(const ProtobufCMessageDescriptor *descriptor, uint64_t number) {
+    for (unsigned i = 0; i < descriptor->n_fields && descriptor->fields[i].id <= number; i++)
+        if (descriptor->fields[i].id == number)
+            return &descriptor->fields[i];
+    return NULL;
+}
+
+/* Where the field's next value goes, which is then marked as present; NULL when it has one. */
+static inline void *place_for(char *message, const ProtobufCFieldDescriptor *known, size_t size,
+                              struct arena *arena) {
+    enum {
+        FIRST_CAPACITY = 16
+    };
+    void *member = message + known->offset, *quantifier = message + known->quantifier_offset;
+    if (known->label == PROTOBUF_C_LABEL_REPEATED) {
+        size_t count = (*(size_t *)quantifier)++;
+        char **items = member;
+        if (!count)
+            *items = arena_allocate(arena, FIRST_CAPACITY * size);
+        else if (count >= FIRST_CAPACITY && !(count & (count - 1)))
+            *items = memcpy(arena_allocate(arena, 2 * count * size), *items, count * size);
+        return *items + count * size;
+    }
+    if (!known->quantifier_offset)
+        return *(void **)member ? NULL : member;
+    if (*(uint32_t *)quantifier)
+        return NULL;
+    *(uint32_t *)quantifier = known->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? known->id : true;
+    return member;
+}
+
+#define PUT(type, value)                                                                           \
+    ({                                                                                             \
+        type *place = place_for(message, known, sizeof(type), arena);                              \
+        if (place)                                                                                 \
+            *place = (value);                                                                      \
+        place;                                                                                     \
+    })
+
+static inline bool put(char *message, const ProtobufCFieldDescriptor *known,
+                       const struct wire_field *field, struct arena *arena) {
+    if (field->bytes && !field->is_delimited)
+        return false;
+    switch (known->type) {
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_INT64:
+        return !field->bytes && PUT(uint64_t, field->value);
+    case PROTOBUF_C_TYPE_UINT32:
+    case PROTOBUF_C_TYPE_INT32:
+    case PROTOBUF_C_TYPE_ENUM:
+        return !field->bytes && PUT(uint32_t, (uint32_t)field->value);
+    case PROTOBUF_C_TYPE_BOOL:
+        return !field->bytes && field->value <= 1 && PUT(protobuf_c_boolean, field->value == 1);
+    case PROTOBUF_C_TYPE_STRING:
+        return field->bytes &&
+               PUT(char *, arena_text(arena, (const char *)field->bytes, field->value));
+    case PROTOBUF_C_TYPE_MESSAGE: {
+        void *inner = field->bytes
+                          ? unpack_message(known->descriptor, field->bytes, field->value, arena)
+                          : NULL;
+        return inner && PUT(void *, inner);
+    }
+    default:
+        return false;
+    }
+}
+
+/* It recurs only as deep as the schema, in which no message holds itself. */
+void *unpack_message(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes,
+                     size_t size, struct arena *arena) {
+    char *message =
+        memset(arena_allocate(arena, descriptor->sizeof_message), 0, descriptor->sizeof_message);
+    ((ProtobufCMessage *)message)->descriptor = descriptor;
+    struct wire wire = {bytes, bytes + size};
+    struct wire_field field;
+    while (wire.at < wire.end) {
+        const ProtobufCFieldDescriptor *known =
+            wire_read_field(&wire, &field) ? find_field(descriptor, field.number) : NULL;
+        if (!known || !put(message, known, &field, arena)) {
+            ProtobufCAllocator allocator = protobuf_allocator(arena);
+            return protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
+        }
+    }
+    return message;
+}
