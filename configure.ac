@@ -54,6 +54,5 @@ AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"],
   [AC_MSG_ERROR([protoc-c is missing: install the Debian package protobuf-c-compiler])])
 
-AC_SUBST([WHOLE_LIBRARY], ["-Wl,--whole-archive libstacktop.a -Wl,--no-whole-archive"])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -6,19 +6,6 @@
 #include "cli/command.h"
 #include "config.h"
 
-#pragma weak browse_command
-#pragma weak record_command
-#pragma weak stop_command
-#pragma weak config_command
-#pragma weak devices_command
-#pragma weak ps_command
-#pragma weak doctor_command
-#pragma weak pull_command
-#pragma weak info_command
-#pragma weak report_command
-#pragma weak diff_command
-#pragma weak export_command
-
 static const struct command *const commands[] = {
     &record_command, &stop_command,   &config_command, &devices_command,
     &ps_command,     &doctor_command, &pull_command,   &info_command,
@@ -28,9 +15,8 @@ static const struct command *const commands[] = {
 static void print_commands(void) {
     puts("\nCommands, each with its own --help:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            printf("  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
-                   commands[i]->summary);
+        printf("  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
+               commands[i]->summary);
 }
 
 static enum exit_status dispatch(int argc, char **argv) {
@@ -40,16 +26,15 @@ static enum exit_status dispatch(int argc, char **argv) {
         return STATUS_DONE;
     }
     if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
-        if (&browse_command)
-            command_print_help(&browse_command);
+
+        command_print_help(&browse_command);
         print_commands();
         return STATUS_DONE;
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && strcmp(first, commands[i]->name) == 0)
+        if (strcmp(first, commands[i]->name) == 0)
             return commands[i]->run(commands[i], argc - 2, argv + 2);
-    if (!&browse_command)
-        return STATUS_USAGE;
+
     return browse_command.run(&browse_command, argc - 1, argv + 1);
 }
 

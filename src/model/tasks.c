@@ -22,15 +22,6 @@ process_id tasks_process(struct tasks *tasks, int64_t pid) {
     return *id;
 }
 
-thread_id tasks_thread(struct tasks *tasks, int64_t tid) {
-    uint32_t *id = map_insert(&tasks->thread_ids, (uint64_t)tid);
-    if (!*id) {
-        *id = (thread_id)tasks->threads.count;
-        vector_push(&tasks->threads, (struct thread){.tid = tid});
-    }
-    return *id;
-}
-
 thread_id tasks_thread_in(struct tasks *tasks, int64_t pid, int64_t tid) {
     thread_id id = tasks_thread(tasks, tid);
     process_id process = tasks->threads.items[id].process;

@@ -32,7 +32,16 @@ void tasks_free(struct tasks *tasks);
 
 /* These return whichever now has that number, adding it on first use. */
 process_id tasks_process(struct tasks *tasks, int64_t pid);
-thread_id tasks_thread(struct tasks *tasks, int64_t tid);
+
+static inline thread_id tasks_thread(struct tasks *tasks, int64_t tid) {
+    uint32_t *id = map_insert(&tasks->thread_ids, (uint64_t)tid);
+    if (!*id) {
+        *id = (thread_id)tasks->threads.count;
+        vector_push(&tasks->threads, (struct thread){.tid = tid});
+    }
+    return *id;
+}
+
 /* The same, in a known process. A tid that another process had is taken to be reused. */
 thread_id tasks_thread_in(struct tasks *tasks, int64_t pid, int64_t tid);
 

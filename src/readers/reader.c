@@ -8,8 +8,6 @@
 #include "base/file.h"
 #include "readers/unwrap.h"
 
-#pragma weak perfetto_format
-
 /* Those with a magic number come first, and then the stricter before the looser. */
 static const struct format *const formats[] = {
     &perf_data_format, &perf_pipe_format, &simpleperf_trace_format, &gmon_format,
@@ -94,7 +92,7 @@ static bool recognise(struct reader *reader, bool is_all, struct error *error) {
     struct buffer *head = &reader->head;
     size_t size = MIN(head->size, FORMAT_HEAD_BYTES);
     for (size_t i = 0; size && !reader->format && i < COUNT_OF(formats); i++)
-        if (formats[i] && formats[i]->recognise(head->bytes, size, is_all && size == head->size))
+        if (formats[i]->recognise(head->bytes, size, is_all && size == head->size))
             reader->format = formats[i];
     if (!reader->format)
         return (!is_all && size < FORMAT_HEAD_BYTES) || refuse(head, error);

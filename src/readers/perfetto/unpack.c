@@ -8,17 +8,21 @@
 
 #include "readers/perfetto/wire.h"
 
+/* Fields mostly come in the order of their numbers, so the search starts at the previous one. */
 static inline const ProtobufCFieldDescriptor *
-find_field(const ProtobufCMessageDescriptor *descriptor, uint64_t number) {
-    for (unsigned i = 0; i < descriptor->n_fields && descriptor->fields[i].id <= number; i++)
-        if (descriptor->fields[i].id == number)
-            return &descriptor->fields[i];
+find_field(const ProtobufCMessageDescriptor *descriptor, const ProtobufCFieldDescriptor *previous,
+           uint64_t number) {
+    const ProtobufCFieldDescriptor *known =
+        previous && previous->id <= number ? previous : descriptor->fields;
+    for (; known < descriptor->fields + descriptor->n_fields; known++)
+        if (known->id == number)
+            return known;
     return NULL;
 }
 
 /* Where the field's next value goes, which is then marked as present; NULL when it has one. */
-static inline void *place_for(char *message, const ProtobufCFieldDescriptor *known, size_t size,
-                              struct arena *arena) {
+__attribute__((always_inline)) static inline void *
+place_for(char *message, const ProtobufCFieldDescriptor *known, size_t size, struct arena *arena) {
     enum {
         FIRST_CAPACITY = 16
     };
@@ -76,7 +80,8 @@ static inline bool put(char *message, const ProtobufCFieldDescriptor *known,
     }
 }
 
-/* It recurs only as deep as the schema, in which no message holds itself. */
+/* It recurs only as deep as the schema, in which no message holds itself and every default is zero.
+ */
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes,
                      size_t size, struct arena *arena) {
     char *message =
@@ -84,9 +89,8 @@ void *unpack_message(const ProtobufCMessageDescriptor *descriptor, const uint8_t
     ((ProtobufCMessage *)message)->descriptor = descriptor;
     struct wire wire = {bytes, bytes + size};
     struct wire_field field;
-    while (wire.at < wire.end) {
-        const ProtobufCFieldDescriptor *known =
-            wire_read_field(&wire, &field) ? find_field(descriptor, field.number) : NULL;
+    for (const ProtobufCFieldDescriptor *known = NULL; wire.at < wire.end;) {
+        known = wire_read_field(&wire, &field) ? find_field(descriptor, known, field.number) : NULL;
         if (!known || !put(message, known, &field, arena)) {
             ProtobufCAllocator allocator = protobuf_allocator(arena);
             return protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
