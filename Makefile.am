@@ -479,4 +479,5 @@ unit_tests_SOURCES = \
 	tests/unit/test_symbols_names.c \
 	tests/unit/test_symbols_tables.c \
 	tests/unit/test_ui.c \
+	tests/unit/test_unpack.c \
 	tests/unit/unit.c

@@ -34,7 +34,7 @@ def traces(setup: Setup) -> None:
             answer = setup.ask("info", path)["counts"][key] if key == "slices" else json.loads(ours.output)["total"]
             agree(kind, answer, last_number(theirs.output), truth[key])
             print_race(f"`{kind}`, {size} MB", ours, "trace_processor", theirs)
-    for name in "track-events-chrome", "system-battery":
+    for name in "track-events-chrome", "system-pixel7-atrace":
         if path := corpus(f"perfetto/{name}.pftrace"):
             ours, theirs = race([setup.stacktop, "report", path], [*PROCESSOR, path, QUESTIONS["slices"][0]])
             agree(name, setup.ask("info", path)["counts"]["slices"], last_number(theirs.output), tolerance=0.01)

@@ -90,8 +90,8 @@ static bool add_slices(struct sums *sums, struct profile *profile, const atomic_
             string_id label = slice_walk_label(&walk);
             vector_extend(&frames, label + 1);
             if (!frames.items[label])
-                frames.items[label] =
-                    stacks_frame(&profile->stacks, &(struct frame){.given.name = label});
+                frames.items[label] = stacks_frame(
+                    &profile->stacks, &(struct frame){.flags = FRAME_SLICE, .given.name = label});
             sample.callsite =
                 stacks_callsite(&profile->stacks, walk.parent_note, frames.items[label]);
             *walk.note = sample.callsite;

@@ -73,9 +73,10 @@ void stacks_drop_index(struct stacks *stacks) {
     map_free(&stacks->callsite_ids);
 }
 
-void stacks_restore_index(struct stacks *stacks) {
+void stacks_complete_index(struct stacks *stacks) {
     map_reserve(&stacks->callsite_ids, stacks->callsites.count);
-    for (callsite_id id = 1; id < stacks->callsites.count; id++)
+    for (callsite_id id = (callsite_id)stacks->callsite_ids.count + 1; id < stacks->callsites.count;
+         id++)
         map_put(&stacks->callsite_ids,
                 map_pair(stacks->callsites.items[id].parent, stacks->callsites.items[id].frame),
                 id);

@@ -52,6 +52,7 @@ enum frame_flags {
     FRAME_JAVA = 2,        /* an R8 mapping applies to its name */
     FRAME_INTERPRETER = 4, /* hidden unless the query shows the interpreter */
     FRAME_INLINED = 8,     /* came as a frame of its own, and was inlined into its caller */
+    FRAME_SLICE = 16,      /* stands for a slice, and not for code */
 };
 
 struct frame {
@@ -101,17 +102,22 @@ static inline const struct location *stacks_locations(const struct stacks *stack
 
 /* Frees the index of the callsites, which is larger than they are. It is made again on next use. */
 void stacks_drop_index(struct stacks *stacks);
-void stacks_restore_index(struct stacks *stacks);
+void stacks_complete_index(struct stacks *stacks);
+
+/* For a callsite that the caller knows to be new, which then costs no look-up. */
+static inline callsite_id stacks_add_callsite(struct stacks *stacks, callsite_id parent,
+                                              frame_id frame) {
+    vector_push(&stacks->callsites, (struct callsite){parent, frame});
+    return (callsite_id)stacks->callsites.count - 1;
+}
 
 /* Returns the callsite for `frame` called from `parent`, adding it on first use. */
 static inline callsite_id stacks_callsite(struct stacks *stacks, callsite_id parent,
                                           frame_id frame) {
-    if (!stacks->callsite_ids.count)
-        stacks_restore_index(stacks);
+    if (stacks->callsite_ids.count + 1 < stacks->callsites.count)
+        stacks_complete_index(stacks);
     uint32_t *id = map_insert(&stacks->callsite_ids, map_pair(parent, frame));
-    if (!*id) {
-        *id = (callsite_id)stacks->callsites.count;
-        vector_push(&stacks->callsites, (struct callsite){parent, frame});
-    }
+    if (!*id)
+        *id = stacks_add_callsite(stacks, parent, frame);
     return *id;
 }

@@ -139,7 +139,8 @@ static bool is_error_frame(const struct profile *profile, frame_id frame) {
 }
 
 /* Walking down from the root misses the cache at each frame. Most of a stack is known already, so
- * this looks up from the leaf for the longest known part, by its 64-bit hash and its last frame. */
+ * this looks up from the leaf for the longest known part, by its 64-bit hash. Every stack of a
+ * trace comes through here, so the rest is new. */
 callsite_id code_end_stack(struct code *code) {
     struct stacks *stacks = &code->profile->stacks;
     const struct stack_prefix *stack = code->stack.items;
@@ -148,15 +149,10 @@ callsite_id code_end_stack(struct code *code) {
     for (size_t i = depth - MIN(depth, USUAL_NEW_FRAMES); i < depth && by_hash->count; i++)
         __builtin_prefetch(&by_hash->slots[map_hash(stack[i].hash) & (by_hash->capacity - 1)]);
     callsite_id callsite = 0;
-    for (; depth; depth--) {
-        callsite_id known = map_get(by_hash, stack[depth - 1].hash);
-        if (known && stacks->callsites.items[known].frame == stack[depth - 1].frame) {
-            callsite = known;
-            break;
-        }
-    }
+    while (depth && !(callsite = map_get(by_hash, stack[depth - 1].hash)))
+        depth--;
     for (; depth < code->stack.count; depth++) {
-        callsite = stacks_callsite(stacks, callsite, stack[depth].frame);
+        callsite = stacks_add_callsite(stacks, callsite, stack[depth].frame);
         map_put(by_hash, stack[depth].hash, callsite);
     }
     if (callsite && is_error_frame(code->profile, stack[0].frame))
@@ -166,8 +162,9 @@ callsite_id code_end_stack(struct code *code) {
 
 callsite_id code_placeholder(struct code *code, const char *name) {
     struct location given = {profile_intern(code->profile, name)};
-    return stacks_callsite(&code->profile->stacks, 0,
-                           code_frame(code, (struct frame){.given = given}));
+    code_begin_stack(code);
+    code_push_frame(code, code_frame(code, (struct frame){.given = given}));
+    return code_end_stack(code);
 }
 
 static bool names_a_function(const Trace__ModuleSymbols__Address *address) {

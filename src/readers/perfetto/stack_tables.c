@@ -157,8 +157,8 @@ void stack_tables_read_dump(struct stack_tables *tables, struct code *code,
     stack_tables_read(tables, code, &data);
 }
 
-bool stack_tables_find(struct stack_tables *tables, struct code *code, uint64_t iid,
-                       callsite_id *callsite) {
+bool stack_tables_find_waiting(struct stack_tables *tables, struct code *code, uint64_t iid,
+                               callsite_id *callsite) {
     const struct resolver resolver = {tables, code, .is_needed = true};
     if (find(&resolver, &tables->callstacks, iid, resolve_callstack, callsite))
         return true;

@@ -24,8 +24,16 @@ void stack_tables_read(struct stack_tables *tables, struct code *code,
 /* The tables of an Android 10 heap dump, in which all strings share their ids. */
 void stack_tables_read_dump(struct stack_tables *tables, struct code *code,
                             const Trace__ProfilePacket *dump);
+
+bool stack_tables_find_waiting(struct stack_tables *tables, struct code *code, uint64_t iid,
+                               callsite_id *callsite);
+
 /* False when the stack, or one of its frames, is not defined. */
-bool stack_tables_find(struct stack_tables *tables, struct code *code, uint64_t iid,
-                       callsite_id *callsite);
+static inline bool stack_tables_find(struct stack_tables *tables, struct code *code, uint64_t iid,
+                                     callsite_id *callsite) {
+    return interned_find(&tables->callstacks.resolved, iid, callsite) ||
+           (tables->copies.count && stack_tables_find_waiting(tables, code, iid, callsite));
+}
+
 /* Leaves the tables empty and usable. */
 void stack_tables_free(struct stack_tables *tables);
