@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_map.h"
 
 static const struct {
     int number;
@@ -27,7 +28,7 @@ static struct {
     struct sigaction previous[NSIG];
 } shared;
 
-static void pass_on(int number) {
+static void pass_on(int number, siginfo_t *details, void *context) {
     int saved = errno;
     file_write_all(shared.pipe[1], &(uint8_t){(uint8_t)number}, 1);
     errno = saved;
@@ -38,7 +39,9 @@ static void restore_terminal(void) {
     tcsetattr(shared.terminal_fd, TCSANOW, &shared.modes);
 }
 
-static void die(int number) {
+static void die(int number, siginfo_t *details, void *context) {
+    if (file_map_mend(details))
+        return;
     restore_terminal();
     sigaction(number, &shared.previous[number], NULL);
     raise(number);
@@ -52,8 +55,8 @@ int signals_catch(int terminal_fd, struct error *error) {
     }
     shared.terminal_fd = terminal_fd;
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        struct sigaction action = {.sa_handler = caught[i].is_fatal ? die : pass_on,
-                                   .sa_flags = SA_RESTART | SA_ONSTACK};
+        struct sigaction action = {.sa_sigaction = caught[i].is_fatal ? die : pass_on,
+                                   .sa_flags = SA_RESTART | SA_ONSTACK | SA_SIGINFO};
         sigaction(caught[i].number, &action, &shared.previous[caught[i].number]);
     }
     memory_on_exhaustion(restore_terminal);
