@@ -147,11 +147,11 @@ static char *read_in_pieces(struct fuzz_input *input, size_t piece_bytes) {
     struct buffer totals = {0};
     if (is_read && reader_finish(reader, &error)) {
         struct summary *summary = summary_run(analysis, &query);
-        buffer_format(&totals, "%s", summary->format);
+        uint64_t sum = 0; /* because metrics are listed as they appear */
         for (size_t i = 0; i < summary->metrics.count; i++)
-            buffer_format(&totals, " %jd", (intmax_t)summary->metrics.items[i].total);
-        buffer_format(&totals, " %jd slices %jd switches", (intmax_t)summary->slices,
-                      (intmax_t)summary->sched_switches);
+            sum += (uint64_t)summary->metrics.items[i].total;
+        buffer_format(&totals, "%s total %ju, %jd slices, %jd switches", summary->format,
+                      (uintmax_t)sum, (intmax_t)summary->slices, (intmax_t)summary->sched_switches);
         summary_free(summary);
     }
     analysis_free(analysis);

@@ -10,6 +10,8 @@
 
 enum {
     DEEPEST_MEMBER = 16,
+    /* Of a key or a value. An interned one is copied for every event that refers to it. */
+    LONGEST_TEXT = 4 << 10,
     LONGEST_LINES = 64 << 10, /* of one event */
 };
 
@@ -25,12 +27,12 @@ struct writer {
 };
 
 static void append_on_line(struct buffer *lines, const char *text, const char *breaks) {
-    for (size_t length; *text; text += length + (text[length] != '\0')) {
-        length = strcspn(text, breaks);
-        buffer_append(lines, text, length);
-        if (text[length])
-            buffer_append_byte(lines, ' ');
-    }
+    size_t start = lines->size, length = strnlen(text, LONGEST_TEXT);
+    buffer_append(lines, text, length);
+    for (char *at = buffer_text(lines) + start; (at = strpbrk(at, breaks));)
+        *at = ' ';
+    if (text[length])
+        buffer_append_text(lines, CUT_SHORT);
 }
 
 void arguments_add_text(struct buffer *lines, const char *key, const char *value) {
