@@ -7,6 +7,7 @@
 
 enum {
     SHORTEST_HEX_BUILD_ID = 32,
+    LONGEST_JAVA_WORD = 1024,
     USUAL_NEW_FRAMES = 6,
 };
 
@@ -107,7 +108,8 @@ static uint32_t flags_of(const struct profile *profile, module_id id, string_id 
     const char *name = profile_text(profile, name_id);
     if (is_kernel(path))
         return FRAME_KERNEL;
-    bool is_method = strchr(name, '.') && !text_starts_with(name, "_Z");
+    bool is_method =
+        memchr(name, '.', strnlen(name, LONGEST_JAVA_WORD)) && !text_starts_with(name, "_Z");
     return is_method && (!*path || holds_java(path, module->build_id)) ? FRAME_JAVA : 0;
 }
 

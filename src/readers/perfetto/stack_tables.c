@@ -6,7 +6,7 @@
 
 enum {
     LONGEST_BUILD_ID = 64,
-    LONGEST_PATH = 64 << 10,
+    LONGEST_PATH = 4096,
 };
 
 struct resolver {
@@ -40,7 +40,7 @@ static bool resolve_mapping(const struct resolver *resolver, const void *message
     for (size_t i = 0; i < mapping->n_path_string_ids && path.size < LONGEST_PATH; i++) {
         is_whole &= interned_find_optional(&resolver->tables->mapping_paths,
                                            mapping->path_string_ids[i], &part);
-        buffer_format(&path, "/%s", profile_text(resolver->code->profile, part));
+        buffer_format(&path, "/%.*s", LONGEST_PATH, profile_text(resolver->code->profile, part));
     }
     if (is_whole || resolver->is_needed)
         *id = code_module(resolver->code, buffer_text(&path), build_id, mapping);
