@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include "agent/heap.h"
@@ -17,6 +18,7 @@
 
 static struct {
     __typeof__(pthread_create) *pthread_create;
+    __typeof__(thrd_create) *thrd_create;
     __typeof__(sigaction) *sigaction;
     __typeof__(signal) *signal;
     __typeof__(pthread_sigmask) *pthread_sigmask, *sigprocmask;
@@ -27,6 +29,7 @@ static const struct hook hooks[] = {
     {"signal", signal, &next.signal},
     {"pthread_sigmask", pthread_sigmask, &next.pthread_sigmask},
     {"sigprocmask", sigprocmask, &next.sigprocmask},
+    {"thrd_create", thrd_create, &next.thrd_create},
     {"pthread_create", pthread_create, &next.pthread_create},
 };
 
@@ -121,13 +124,24 @@ void timer_follow_fork(void) {
 struct thread_start {
     void *(*function)(void *);
     void *argument;
+    thrd_start_t c11_function;
 };
 
-static void *run_thread(void *argument) {
+static struct thread_start enter_thread(void *argument) {
     struct thread_start start = *(struct thread_start *)argument;
     free(argument);
     start_thread();
+    return start;
+}
+
+static void *run_thread(void *argument) {
+    struct thread_start start = enter_thread(argument);
     return start.function(start.argument);
+}
+
+static int run_c11_thread(void *argument) {
+    struct thread_start start = enter_thread(argument);
+    return start.c11_function(start.argument);
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -141,6 +155,19 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     if (failure)
         free(start);
     return failure;
+}
+
+/* glibc does not make these through the pthread_create() above. */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument) {
+    timer_resolve();
+    struct thread_start *start = is_sampling ? heap_allocate_unseen(sizeof *start) : NULL;
+    if (!start)
+        return next.thrd_create(thread, function, argument);
+    *start = (struct thread_start){.argument = argument, .c11_function = function};
+    int result = next.thrd_create(thread, run_c11_thread, start);
+    if (result != thrd_success)
+        free(start);
+    return result;
 }
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old) {

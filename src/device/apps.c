@@ -11,11 +11,14 @@ enum {
     FIRST_APP_UID = 10000,
 };
 
+/* With a work profile or Samsung's Secure Folder, pm can refuse to list the apps of all users. */
 #define LIST_SCRIPT                                                                                \
-    "pm list packages -U; dumpsys package packages | grep -E '^ *(Package \\[|flags=|Hidden sys)'"
+    "apps=$(pm list packages -U); case $apps in *package:*) ;; "                                   \
+    "*) apps=$(pm list packages -U --user \"$(am get-current-user)\");; esac; echo \"$apps\"; "    \
+    "dumpsys package packages | grep -E '^ *(Package \\[|flags=|Hidden sys)'"
 /* One process for each app, several at a time. */
 #define TYPES_SCRIPT                                                                               \
-    "; n=0; for app in $(pm list packages); do app=${app#package:}; "                              \
+    "; n=0; for app in $apps; do [ \"${app%%:*}\" = package ] || continue; app=${app#*:}; "        \
     "echo \"type:$app $(simpleperf_app_runner \"$app\" --show-app-type)\" & "                      \
     "[ $((n += 1)) -lt 8 ] || { wait; n=0; }; done; wait"
 

@@ -222,6 +222,20 @@ class WithCpu(AgentCase):
             self.assertAlmostEqual(times[name] / 1e6, time_ms, delta=time_ms / 3, msg=name)
         self.assertGreater(self.weights("allocated-bytes")["main"], 0)
 
+    def test_timers_sample_a_c11_thread(self):
+        source = self.write("c11.c", """#include <threads.h>
+            #include <time.h>
+            int spin(void *unused) { while (clock() < CLOCKS_PER_SEC / 5) continue; return 7; }
+            int main(void) {
+                thrd_t thread;
+                int result = thrd_create(&thread, spin, 0);
+                thrd_join(thread, &result);
+                return result;
+            }""")
+        done = self.record("--sampler", "timer", "--", self.compile(source, "-pthread"))
+        self.assertRegex(done.stderr, r"status 7\b")
+        self.assertGreater(self.weights("samples")["spin"], 0)
+
     def test_timers_stand_in_where_a_sandbox_has_no_perf_events(self):
         done = subprocess.run(
             [self.compile("deny_perf.c", "-DCAUSE=ENODEV"), STACKTOP, "record", "-o", self.trace,

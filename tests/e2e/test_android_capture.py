@@ -39,10 +39,10 @@ class Heap(CaptureCase):
         phone = self.attach(12)
         before = phone.pid_of(GAME)
         am = shutil.which("am", path=phone.env["PATH"])
-        phone.add_program("am", f'#!/bin/sh\necho $1 $(cat $PHONE_STATE/trace-* | wc -c) '
+        phone.add_program("am", f'#!/bin/sh\necho $1 $(getprop heapprofd.enable) '
                                 f'>>$PHONE_STATE/am-runs\nexec {am} "$@"\n')
         self.capture_all_dumps("--app", GAME, "--launch")
-        self.assertRegex(" ".join(self.lines("am-runs")), r"^force-stop 0 start [1-9]\d*$")
+        self.assertEqual(self.lines("am-runs"), ["force-stop", "start 1"])
         self.assertNotIn(phone.pid_of(GAME), (before, None))
 
     def test_a_command_runs_behind_env_with_its_words_as_text(self):
@@ -56,6 +56,11 @@ class Heap(CaptureCase):
         self.assertEqual(self.sent_sources()["android.heapprofd"][2], [b"bench"])
         self.assertIn("leak_steadily()", self.top(self.out))
         self.assert_left_clean()
+
+    def test_the_other_processes_of_an_app_are_pointed_out(self):
+        self.attach().add_process(GAME + ":render", uid=10100)
+        done = self.record("--heap", "--duration", "100ms", "--app", GAME)
+        self.assertIn(f"--name {GAME}:PART", done.stderr)
 
     def test_a_report_comes_with_its_config(self):
         self.attach()
@@ -91,7 +96,7 @@ class Cpu(CaptureCase):
         self.wait_until(lambda: self.lines("simpleperf-targets"), "simpleperf")
         self.finish(recorder)
         [run] = self.lines("simpleperf-runs")
-        self.assertRegex(run, "--app com.example.debug -f 1000 -g --trace-offcpu -e cpu-clock$")
+        self.assertRegex(run, "--app com.example.debug -p .* -f 1000 -g --trace-offcpu -e cpu-clock$")
         self.assertEqual(self.totals(self.out), self.totals(source))
         for metric in self.totals(source):
             self.assertTrue(self.folded(self.out, "--metric", metric) ==
@@ -128,6 +133,34 @@ class Cpu(CaptureCase):
         self.assertEqual(done.stdout.split(), phone.records("simpleperf-targets"))
         self.assertGreater(self.totals(self.out)["samples"], 0)
         self.assert_left_clean()
+
+    def test_a_cold_start_goes_to_simpleperf_and_past_the_chooser(self):
+        phone = self.attach(14)
+        self.give_simpleperf()
+        phone.write("/.state/leakcanary", "")
+        am = shutil.which("am", path=phone.env["PATH"])
+        phone.add_program("am", f'#!/bin/sh\necho $* $(cat $PHONE_STATE/simpleperf-runs) '
+                                f'>>$PHONE_STATE/am-runs\nexec {am} "$@"\n')
+        recorder = self.start_recording("--live", "--segment", "150ms", "--app", GAME, "--launch")
+        self.wait_until(lambda: len(self.lines("simpleperf-targets")) > 1, "two segments")
+        self.finish(recorder)
+        self.assertIn(f"-n {GAME}/.MainActivity record", self.lines("am-runs")[-1])
+        self.assertIn(f"-p {phone.pid_of(GAME)} ", self.lines("simpleperf-runs")[1])
+        self.assert_left_clean()
+
+    def test_segments_cover_the_parts_of_an_app_and_the_children_of_a_command(self):
+        phone = self.attach(12)
+        self.give_simpleperf()
+        phone.add_process(GAME + ":isolated", uid=99000)
+        pids = f"{phone.pid_of(GAME)},{phone.add_process(GAME + ':render', uid=10100)}"
+        self.record("--live", "--segment", "150ms", "--duration", "100ms", "--app", GAME)
+        self.assertEqual(self.lines("simpleperf-targets")[0], pids)
+        self.out.unlink()
+        script = "sh -c 'sleep 1000 & echo $! >$PHONE_STATE/grandchild; wait' & wait"
+        recorder = self.start_recording("--live", "--segment", "150ms", "--", "sh", "-c", script)
+        self.wait_until(lambda: set(self.lines("grandchild")) &
+                        set(self.lines("simpleperf-targets")[-1].split(",")), "the grandchild")
+        self.finish(recorder)
 
 
 class Gprof(CaptureCase):

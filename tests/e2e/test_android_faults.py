@@ -1,4 +1,5 @@
 """What goes wrong in the middle of a capture on a phone. Nothing may be lost or left behind."""
+import os
 import signal
 
 from support.case import KNOWN
@@ -144,6 +145,56 @@ class Faults(CaptureCase):
         self.wait_until(lambda: str(pid) in self.lines("simpleperf-targets"), "the new process")
         self.assertRegex(self.finish(recorder), f"(?s)exited or crashed.*restarted as process {pid}")
         self.assertEqual(self.totals(self.out)["samples"], 2 * each)
+        self.assert_left_clean()
+
+    def test_simpleperf_is_not_left_waiting_for_an_app_that_has_crashed(self):
+        phone = self.attach(12)
+        self.give_simpleperf()
+        recorder = self.start_recording("--live", "--segment", "150ms", "--app", GAME)
+        self.wait_for("samples")
+        phone.end_process(GAME)
+        next(line for line in recorder.stderr if "exited or crashed" in line)
+        self.finish(recorder)
+        self.assert_left_clean()
+
+    def test_simpleperf_is_not_left_waiting_for_an_app_that_never_starts(self):
+        phone = self.attach(12)
+        phone.add_program("am", '#!/bin/sh\n[ "$1" = force-stop ] || echo "Error: no such class"\n')
+        done = self.record("--app", "com.example.idle", "--launch", status=1)
+        self.assertIn("cannot launch com.example.idle", done.stderr)
+        self.assert_left_clean()
+
+    def start_on_android_9(self):
+        self.attach(9, "userdebug")
+        recorder = self.start_recording("--sched")
+        self.wait_until(lambda: self.out.exists() and self.out.stat().st_size, "the trace")
+        return recorder
+
+    def test_android_9_stops_on_sigint_alone(self):
+        self.finish(self.start_on_android_9())
+        self.assertEqual(len(self.lines("perfetto-signals")), 1)
+        done = self.record("--sched", "--overwrite", "--duration", "25h", status=1)
+        self.assertIn("24 hours at most", done.stderr)
+
+    def test_a_perfetto_that_cannot_be_signalled_is_left_for_a_recovery(self):
+        recorder = self.start_on_android_9()
+        [pid_file] = self.phone.path("/data/local/tmp").glob("*/perfetto.pid")
+        pid = int(pid_file.read_text())
+        # No signal can be sent to this, although it is in /proc.
+        pid_file.write_text("self\n")
+        self.assertIn("does not let the shell stop", self.finish(recorder, status=1))
+        os.kill(pid, signal.SIGINT)
+        self.wait_until(lambda: self.stacktop("stop", self.out, status=None).returncode == 0, "stop")
+        self.assertEqual(self.device_traces(), [self.saved()])
+        self.assert_left_clean("/data/misc/perfetto-traces/stacktop-1.pftrace")
+
+    def test_a_restart_of_adbd_is_told(self):
+        phone = self.attach()
+        recorder = self.start_heap()
+        phone.power_off()
+        phone.plug()
+        self.assertIn("restart of adbd", self.finish(recorder, status=1, stop=False))
+        self.assertIn("leak_steadily()", self.top(self.out))
         self.assert_left_clean()
 
     def test_a_capture_of_one_pid_ends_with_it(self):

@@ -80,6 +80,13 @@ class Listing(DeviceCase):
             self.assertEqual(self.pulled("/sdcard/who", "--device", row["id"]), b"%d" % number)
         self.assertIn("more than one device", self.failure("ps", "--device", "SAME"))
 
+    def test_a_wireless_phone_with_a_space_in_its_name(self):
+        serial = "adb-R5CT-xYz12a (2)._adb-tls-connect._tcp"
+        AdbServer(self, Phone(self, serial))
+        row = self.json("devices")[1]
+        self.assertEqual((row["id"], row["state"], row["model"]), (serial, "device", "Pixel 8"))
+        self.assertIn("surfaceflinger", self.processes(serial))
+
     def test_requests_go_to_the_chosen_phone_alone(self):
         other, chosen = Phone(self, "A"), Phone(self, "B")
         AdbServer(self, other, chosen)
@@ -116,6 +123,13 @@ class Processes(DeviceCase):
             row = self.processes(device)["surfaceflinger"]
             self.assertEqual((row["pid"], row["uid"], row["resident_bytes"], row["cpu_time_ns"]),
                              (phone.pid_of("surfaceflinger"), 1000, 48000 * 1024, 310 * 10**9))
+
+    def test_apps_are_known_on_a_phone_with_a_secure_folder(self):
+        phone = Phone(self)
+        phone.write("/.state/hidden-user", "")
+        AdbServer(self, phone)
+        row = self.processes(phone.serial)["com.example.game"]
+        self.assertEqual((row["package"], row["can_profile"]), ("com.example.game", "yes"))
 
     def test_what_can_be_profiled_follows_the_version_and_the_build(self):
         names = ["com.example.game", "com.example.game:render", "com.example.debug",

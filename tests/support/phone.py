@@ -4,8 +4,9 @@
     AdbServer(self, phone)                  # points self.env at it; or:
     device = Adbd(self, phone).id           # tcp:127.0.0.1:PORT
 
-Commands run in a real `sh`, with the programs of phone_bin/ first on PATH. Android's folders in a
-command's text (/data, /sdcard, ...) are moved under `phone.root`, and moved back in its output.
+Commands run in mksh, which is Android's shell, or else in `sh`, with the programs of phone_bin/
+first on PATH. Android's folders in a command's text (/data, /sdcard, ...) are moved under
+`phone.root`, and moved back in its output.
 Paths inside pushed files and standard input are not. Programs find the root in $PHONE_ROOT, and
 the phone's state in these files of $PHONE_STATE, one record a line:
 
@@ -47,6 +48,7 @@ class Phone:
             (self.root / folder).mkdir(parents=True)
         for name in ("props", "apps", "processes", "log"):
             (self.state_folder / name).touch()
+        (self.bin / "sh").symlink_to(shutil.which("mksh") or "/bin/sh")
         self.requests = []  # every service that was asked for, as text
         self.replies = {}  # raw bytes that answer the services with a given prefix
         self.connections, self.children = Connections(), []

@@ -12,6 +12,7 @@ import os
 import re
 import signal
 import sys
+import threading
 import time
 
 from support.phone_tracing import (KNOWN, app_kind, data_sources, decode, field, getprop, log, one,
@@ -150,7 +151,8 @@ def record(config, file):
         if stop:
             os._exit(128 + number)
         stop.append(number)
-    signal.signal(signal.SIGTERM, hear)
+    if API_LEVEL >= 29:
+        signal.signal(signal.SIGTERM, hear)
     signal.signal(signal.SIGINT, hear)
     makers = {"android.heapprofd": replay_heap, "linux.perf": replay_cpu,
               "linux.ftrace": replay_system}
@@ -160,6 +162,10 @@ def record(config, file):
     packets = [replays[0].clocks if replays else service_packet(36, bytes(16))]
     packets += [service_packet(69, field(n, 1)) for n in (2, 1)] if API_LEVEL >= 30 else []
     end = time.monotonic() + (one(config, 3) / 1000 or 1e9)
+    if "android.heapprofd" in data_sources(config):
+        arming = threading.Timer(0.4, log, ("props", "heapprofd.enable=1"))
+        arming.daemon = True
+        arming.start()
     while True:
         is_last = bool(stop) or time.monotonic() >= end
         if getprop("init.svc.traced") != "running":

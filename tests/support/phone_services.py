@@ -58,8 +58,8 @@ class Shell:
     def __init__(self, phone, peer, command):
         self.peer, self.root, self.lock = peer, bytes(phone.root), threading.Lock()
         self.child = subprocess.Popen(
-            ["/bin/sh", "-c", phone.move_paths(command)], env=phone.env, cwd=phone.root, bufsize=0,
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            [phone.bin / "sh", "-c", phone.move_paths(command)], env=phone.env, cwd=phone.root,
+            bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
             start_new_session=True)
         phone.children.append(self.child)
 

@@ -56,6 +56,12 @@ static void tell_what_is_left_out(struct session *session) {
     if (session->options->heap && !plan->has_heap)
         recorder_say(session->recorder,
                      "the heap is left out: this device's traced offers no android.heapprofd");
+    if (session->options->app && session->target.found.has_other_parts &&
+        (plan->has_heap || plan->sampler == SAMPLER_PERFETTO))
+        recorder_say(session->recorder,
+                     "the app's other processes are left out. 'stacktop ps' lists them, and "
+                     "--name %s:PART captures one",
+                     session->options->app);
     for (int source = 0; source < SOURCE_COUNT; source++) {
         const struct option_row *row = capture_source_row(source);
         struct error why;

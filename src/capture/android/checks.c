@@ -92,6 +92,9 @@ static bool find_running(struct device *device, struct android_plan *plan,
         target->uid = process->uid;
         if (!target->package && process->package)
             target->package = memory_text(process->package);
+        vector_each (other, &processes)
+            target->has_other_parts |=
+                other != process && other->uid == process->uid && strchr(other->name, ':');
         free(plan->process);
         plan->process = memory_text(process->name);
     } else if (ok) {
@@ -195,6 +198,7 @@ static bool check_target(struct device *device, const struct android_probe *prob
         target->package = memory_text(options->app);
         if (!(app = find_app(device, options->app, error)) || !check_app(probe, plan, app, error))
             return false;
+        target->uid = app->uid;
     }
     if (options->command.count ? !check_command(device, options, error)
                                : !options->launch && !find_running(device, plan, target, error))

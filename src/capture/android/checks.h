@@ -21,7 +21,8 @@ struct capture_platform android_platform(const struct device_description *descri
 /* A target that was found. A command, or an app that will be launched, has no pid yet. */
 struct android_target {
     int64_t pid, uid;
-    char *package; /* NULL unless it belongs to an app */
+    char *package;        /* NULL unless it belongs to an app */
+    bool has_other_parts; /* processes named PACKAGE:PART are running too */
 };
 
 /* Makes the plan, and refuses one that would record nothing. Whatever it returns, the caller frees

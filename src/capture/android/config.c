@@ -33,7 +33,7 @@ static void add_following(Config__Trace *added, const Config__Trace *given,
     if (given->has_trigger_config)
         return;
     int64_t duration_ns =
-        MIN(plan->limit_ns + start_allowance_ns(plan), 168 * 3600 * NS_PER_SECOND);
+        MIN(plan->limit_ns + start_allowance_ns(plan), android_longest_trace_ns(&plan->traits));
     if (!given->has_duration_ms)
         CONFIG_SET(added, duration_ms, (uint32_t)(duration_ns / NS_PER_MS));
     if (!given->has_write_into_file)

@@ -17,6 +17,8 @@ enum {
     START_POLL_MS = 100,
     START_POLLS = 100,
     FULL_DISK_BLOCKS = 256,
+    ARMING_SECONDS = 4,
+    SHORT_WAIT_SECONDS = 60,
 };
 
 static bool start_traced(struct session *session, struct error *error) {
@@ -75,13 +77,15 @@ static bool await_new_file(struct session *session, const char *path, struct err
     return false;
 }
 
-/* SELinux lets perfetto use the shell's pipes, but not its files. */
+/* SELinux lets perfetto use the shell's pipes, but not its files. On Android 9, SIGTERM kills it.
+ */
 static bool start_job(struct session *session, const char *path, struct error *error) {
     const struct android_config *config = &session->perfetto.config;
     bool is_text = !config->binary.size;
-    char *script =
-        memory_format("cat \"$d/config\" | run perfetto perfetto%s -c - -o %s 2>&1 | cat",
-                      is_text ? " --txt" : "", path);
+    char *script = memory_format(
+        "%scat \"$d/config\" | run perfetto perfetto%s -c - -o %s 2>&1 | cat",
+        android_is_at_least(&session->plan.traits, 29) ? "" : "true >\"$d/perfetto.needs-int\"; ",
+        is_text ? " --txt" : "", path);
     bool ok =
         phone_write(&session->phone, "config", is_text ? &config->text : &config->binary, error) &&
         phone_start_job(&session->phone, "perfetto", script, error);
@@ -132,9 +136,28 @@ int64_t perfetto_clock_offset_ns(const struct session *session) {
     return session->perfetto.watch.clock_offset_ns;
 }
 
+static bool is_awaited(const struct session *session) {
+    return session->options->launch || session->options->command.count;
+}
+
+/* traced announces android.heapprofd as started once it has asked init for that daemon. Only later
+ * does heapprofd set the property that a new process looks at. */
+static bool awaits_heapprofd(const struct session *session) {
+    const struct perfetto_part *part = &session->perfetto;
+    return part->state == PART_STARTING && session->plan.has_heap && is_awaited(session) &&
+           !part->is_heapprofd_armed &&
+           clock_now_ns() - part->started_ns < ARMING_SECONDS * NS_PER_SECOND;
+}
+
 void perfetto_ask(const struct session *session, struct buffer *questions) {
-    if (session->perfetto.state != PART_IDLE)
-        buffer_format(questions, "%sjob perfetto\n", session->is_stopping ? "halt perfetto; " : "");
+    if (session->perfetto.state == PART_IDLE)
+        return;
+    if (session->is_stopping)
+        buffer_append_text(questions,
+                           "halt perfetto; [ -e \"$d/perfetto.refused\" ] && echo refused=1\n");
+    if (awaits_heapprofd(session))
+        buffer_append_text(questions, "[ \"$(getprop heapprofd.enable)\" ] && echo armed=1\n");
+    buffer_append_text(questions, "job perfetto\n");
 }
 
 static void watch_fresh_bytes(struct session *session) {
@@ -160,12 +183,13 @@ static void watch_fresh_bytes(struct session *session) {
  * time can tell. A target that is launched too soon is missed, so it gets the longest wait. */
 static bool is_ready(const struct session *session) {
     const struct perfetto_part *part = &session->perfetto;
-    bool is_awaited = session->options->launch || session->options->command.count;
+    if (awaits_heapprofd(session))
+        return false;
     int64_t patience_seconds = 1;
     if (part->watch.has_tracing_started)
-        patience_seconds = is_awaited ? ANDROID_SLOWEST_START_SECONDS : 3;
+        patience_seconds = is_awaited(session) ? ANDROID_SLOWEST_START_SECONDS : 3;
     else if (android_is_at_least(&session->plan.traits, 30) && !part->trace.offset)
-        patience_seconds = is_awaited ? 8 : 3;
+        patience_seconds = is_awaited(session) ? 8 : 3;
     return part->watch.have_sources_started ||
            clock_now_ns() - part->started_ns > patience_seconds * NS_PER_SECOND;
 }
@@ -245,8 +269,12 @@ static bool explain_early_end(struct session *session, const char *log, struct e
     return error_set(error, "perfetto ended early on the device: %s", log);
 }
 
-static bool explain_end(struct session *session, struct error *error) {
+static bool explain_end(struct session *session, enum job_state state, struct error *error) {
     const struct perfetto_part *part = &session->perfetto;
+    if (state == JOB_VANISHED && !is_disk_full(session))
+        return error_set(error,
+                         "perfetto was killed on the device. A restart of adbd does that, as "
+                         "after 'adb root' or a change of USB mode");
     int64_t ran_ns = clock_now_ns() - part->started_ns;
     bool has_run_out = part->config.duration_ns && ran_ns >= part->config.duration_ns / 20 * 19;
     char *log = phone_job_log(&session->phone, "perfetto");
@@ -260,6 +288,18 @@ static bool explain_end(struct session *session, struct error *error) {
     return ok;
 }
 
+/* SELinux on Android 9 lets only root signal perfetto. */
+static bool wait_or_leave(struct session *session, struct error *error) {
+    const struct perfetto_part *part = &session->perfetto;
+    int64_t left_ns = part->started_ns + part->config.duration_ns - clock_now_ns();
+    if (part->config.duration_ns && left_ns < SHORT_WAIT_SECONDS * NS_PER_SECOND)
+        return true;
+    session->is_unfinished = true;
+    return error_set(error, "this device does not let the shell stop perfetto, which records on to "
+                            "the end of its duration, so give --duration next time. What it has "
+                            "written is saved; after that, 'stacktop stop FILE' fetches the rest");
+}
+
 bool perfetto_hear(struct session *session, const char *answers, struct error *error) {
     struct perfetto_part *part = &session->perfetto;
     if (part->state == PART_IDLE)
@@ -269,13 +309,17 @@ bool perfetto_hear(struct session *session, const char *answers, struct error *e
         return error_set(error, "cannot write the capture");
     watch_fresh_bytes(session);
     /* The job was asked about before the file was read, so an ended one has been read in full. */
-    if (phone_job_state(answers, "perfetto", NULL) != JOB_RUNNING && !part->trace.has_more) {
+    enum job_state state = phone_job_state(answers, "perfetto", NULL);
+    if (state != JOB_RUNNING && !part->trace.has_more) {
         part->state = PART_IDLE;
         bool is_known = !session->options || session->phone.has_rebooted || session->phone.is_wiped;
-        bool ok = is_known || explain_end(session, error);
+        bool ok = is_known || explain_end(session, state, error);
         recorder_request_stop(session->recorder);
         return ok;
     }
+    if (answers_find(answers, "refused") && !part->trace.has_more)
+        return wait_or_leave(session, error);
+    part->is_heapprofd_armed |= answers_find(answers, "armed") != NULL;
     if (part->state == PART_STARTING && is_ready(session))
         part->state = PART_RUNNING;
     if (session->options)

@@ -4,7 +4,8 @@
  *
  * Scripts find the folder in $d, and can call these functions:
  *   run NAME WORDS...  runs a program, which `halt NAME` can then signal
- *   halt NAME          sends it SIGTERM, and never twice, which would cost Perfetto its last data
+ *   halt NAME          sends it SIGTERM, and never twice, which would cost Perfetto its last data.
+ *                      With $d/NAME.needs-int it is SIGINT. A denial leaves $d/NAME.refused
  *   job NAME           answers how the job is doing, for phone_job_state()
  */
 #pragma once

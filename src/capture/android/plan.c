@@ -94,10 +94,11 @@ static enum capture_sampler choose_sampler(const struct capture_options *options
     if (needs_simpleperf || traits->lacks_traced_perf || !android_is_at_least(traits, 33))
         return SAMPLER_SIMPLEPERF;
     /* traced_perf judges a process once, by its name at the first sample, which can come before a
-     * command's exec; and on a user build it refuses whatever is not an app. */
+     * command's exec, or while a new app is still "<pre-initialized>"; and on a user build it
+     * refuses whatever is not an app. */
     bool is_known = traits->platform.api_level;
-    return options->command.count && is_known && !traits->lacks_simpleperf ? SAMPLER_SIMPLEPERF
-                                                                           : SAMPLER_PERFETTO;
+    bool is_new = options->command.count || options->launch;
+    return is_new && is_known && !traits->lacks_simpleperf ? SAMPLER_SIMPLEPERF : SAMPLER_PERFETTO;
 }
 
 static void choose_sources(struct android_plan *plan) {
@@ -205,6 +206,10 @@ void android_plan_settle(struct android_plan *plan) {
     tune_sizes(plan);
 }
 
+int64_t android_longest_trace_ns(const struct android_traits *traits) {
+    return (android_is_at_least(traits, 29) ? 7 * 24 : 24) * 60 * MINUTE_NS;
+}
+
 bool android_plan_check(const struct android_plan *plan, struct error *error) {
     const struct capture_options *options = plan->options;
     /* A spec's include_android_log should not cost the rest of its capture. */
@@ -213,6 +218,9 @@ bool android_plan_check(const struct android_plan *plan, struct error *error) {
                               !plan->sources[SOURCE_POWER] && !plan->sources[SOURCE_GPU];
     if (!capture_options_check_platform(options, &platform, error))
         return false;
+    if (plan->uses_perfetto && plan->limit_ns > android_longest_trace_ns(&plan->traits))
+        return error_set(error,
+                         "Perfetto on Android 9 records for 24 hours at most: lower --duration");
     if (plan->sampler != SAMPLER_PERFETTO)
         return true;
     if (!android_is_at_least(&plan->traits, 31) || plan->traits.lacks_traced_perf)

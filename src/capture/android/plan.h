@@ -47,6 +47,9 @@ static inline bool android_is_at_least(const struct android_traits *traits, int 
     return !traits->platform.api_level || traits->platform.api_level >= api_level;
 }
 
+/* traced refuses a longer duration. */
+int64_t android_longest_trace_ns(const struct android_traits *traits);
+
 /* The program that a command line runs in the end, behind env, taskset, `sh -c` and their like,
  * without its folder. The caller frees it. */
 char *android_program_name(char *const *words);

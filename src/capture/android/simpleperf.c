@@ -12,6 +12,14 @@
 
 #define PROGRESS_NOTE "android-simpleperf"
 
+/* simpleperf says this when --app, with no -p, finds no process. */
+#define WAITING "'Waiting for process'"
+
+enum {
+    START_SECONDS = 5,
+    COMMAND_START_SECONDS = 15,
+};
+
 struct job_name {
     char text[40];
 };
@@ -31,6 +39,33 @@ static void note_progress(struct session *session, int64_t whole_at_size) {
     free(note);
 }
 
+/* Sets $main, and $pids to it and, unless $alone, to its relatives. Left to find an app itself,
+ * simpleperf waits for ever for one that has gone, and no signal ends that wait. So only the first
+ * recording of a cold start has no pids. */
+static void append_pids(struct buffer *script, const struct session *session) {
+    const struct android_target *target = &session->target.found;
+    const struct capture_options *options = session->options;
+    if (target->pid) {
+        buffer_format(script, "main=%" PRId64 "\n", target->pid);
+    } else if (options->launch) {
+        buffer_format(script, "[ $k = %" PRId64 " ] || { set -- $(pidof -- ",
+                      session->simpleperf.segment);
+        text_append_shell_word(script, text_base_name(session->plan.process));
+        buffer_append_text(script, "); main=$1; [ \"$main\" ] || exit 0; }\n");
+    }
+    buffer_append_text(script, "pids=$main; more=$main\n");
+    if (options->app) {
+        char *pattern = memory_format("^%s:", options->app);
+        buffer_format(script, "[ \"$alone\" ] || [ ! \"$main\" ] || add $(pgrep -U %" PRId64 " -f ",
+                      target->uid);
+        text_append_shell_word(script, pattern);
+        buffer_append_text(script, ")\n");
+        free(pattern);
+    } else if (options->command.count) {
+        buffer_append_text(script, "[ \"$alone\" ] || while add $(pgrep -P $more); do :; done\n");
+    }
+}
+
 /* Without root, simpleperf reaches an app by running itself inside it. */
 static void append_target(struct buffer *script, const struct session *session) {
     const struct android_target *target = &session->target.found;
@@ -41,10 +76,8 @@ static void append_target(struct buffer *script, const struct session *session) 
         buffer_append_text(script, " --app ");
         text_append_shell_word(script, target->package);
     }
-    if (!options->all && !options->app)
-        buffer_format(script, " -p %" PRId64, target->pid);
-    if (options->command.count)
-        buffer_append_text(script, " --start_profiling_fd 1 >\"$d/cpu.started\"");
+    /* simpleperf_app_runner refuses a descriptor below 3. */
+    buffer_append_text(script, " ${pids:+-p $pids} --start_profiling_fd 3 3>\"$d/cpu.started\"");
 }
 
 static bool start_job(struct session *session, struct error *error) {
@@ -59,10 +92,15 @@ static bool start_job(struct session *session, struct error *error) {
 
     struct buffer script = {0};
     buffer_format(&script,
-                  "k=%" PRId64 "; while [ ! -e \"$d/stop\" ]; do\n"
+                  "add() { more=; for q; do more=$more${more:+,}$q; done;"
+                  " [ \"$more\" ] && pids=$pids,$more; }\n"
+                  "k=%" PRId64 "; main=; alone=; while [ ! -e \"$d/stop\" ]; do\n",
+                  part->segment);
+    append_pids(&script, session);
+    buffer_format(&script,
                   "read t p </proc/uptime; echo \"${t%%.*}${t#*.}\" >\"$d/cpu-$k.began\"\n"
                   "run simpleperf %s record",
-                  part->segment, session->probe.simpleperf);
+                  session->probe.simpleperf);
     int64_t length_ms =
         (plan->segment_ns ? plan->segment_ns : plan->limit_ns + 10 * NS_PER_SECOND) / NS_PER_MS;
     buffer_format(&script, " -o \"$d/cpu.part\" --duration %" PRId64 ".%03" PRId64,
@@ -71,11 +109,14 @@ static bool start_job(struct session *session, struct error *error) {
         buffer_format(&script, " --size-limit %" PRId64, plan->size_limit_bytes);
     append_target(&script, session);
     simpleperf_append_options(&script, plan, &part->choice);
-    /* A signal can catch simpleperf on its way out, with its recording already whole. */
+    /* A signal can catch simpleperf on its way out, with its recording already whole. It refuses
+     * all the pids when one has ended meanwhile. */
     buffer_format(&script,
                   " 2>\"$d/%s.log\"; e=$?\n"
                   "[ -s \"$d/cpu.part\" ] && mv \"$d/cpu.part\" \"$d/cpu-$k.data\"\n"
-                  "[ $e = 0 ] || exit $e; k=$((k + 1)); %s; done",
+                  "[ $e = 0 ] || [ -e \"$d/cpu-$k.data\" ] || [ \"$pids\" = \"$main\" ] ||"
+                  " { alone=1; continue; }\n"
+                  "[ $e = 0 ] || exit $e; alone=; k=$((k + 1)); %s; done",
                   name_job(part).text, plan->segment_ns ? "continue" : "break");
     bool ok = phone_start_job(&session->phone, name_job(part).text, buffer_text(&script), error);
     buffer_free(&script);
@@ -113,12 +154,30 @@ void simpleperf_forget(struct session *session) {
     recorder_set_note(session->recorder, PROGRESS_NOTE, NULL);
 }
 
+/* Only the half of simpleperf that is outside the app can be killed, unless run-as reaches in. */
+static void ask_to_end_wait(const struct session *session, struct buffer *questions) {
+    buffer_format(questions,
+                  "f=$d/%s.log; [ ! -s \"$d/cpu.started\" ] && grep -qs " WAITING " \"$f\" &&"
+                  " ! grep -qs 'Got process' \"$f\" && read p <\"$d/simpleperf.pid\" &&"
+                  " { n=$(pgrep -P $p); kill -KILL $p; rm -f /data/local/tmp/tracepoint_events\n"
+                  "[ ! \"$n\" ] || run-as ",
+                  name_job(&session->simpleperf).text);
+    text_append_shell_word(questions, session->options->app);
+    buffer_append_text(questions, " kill $n || echo abandoned=1; }\n");
+}
+
 void simpleperf_ask(const struct session *session, struct buffer *questions) {
     const struct simpleperf_part *part = &session->simpleperf;
     if (part->state == PART_IDLE)
         return;
+    bool is_cold_start = session->options && session->options->launch && !part->target_pid;
     if (session->is_stopping)
         buffer_append_text(questions, "true >\"$d/stop\"; halt simpleperf\n");
+    if (is_cold_start && session->is_stopping)
+        ask_to_end_wait(session, questions);
+    else if (is_cold_start && part->state == PART_STARTING)
+        buffer_format(questions, "grep -qs " WAITING " \"$d/%s.log\" && echo started=1\n",
+                      name_job(part).text);
     buffer_format(questions,
                   "job %s; [ -s \"$d/cpu.started\" ] && echo started=1; f=$d/cpu-%" PRId64 "\n"
                   "[ -e \"$f.data\" ] && { read t <\"$f.began\"; echo began=$t; }\n",
@@ -212,6 +271,11 @@ bool simpleperf_hear(struct session *session, const char *answers, struct error 
     struct simpleperf_part *part = &session->simpleperf;
     if (part->state == PART_IDLE)
         return true;
+    if (answers_find(answers, "abandoned"))
+        recorder_say(session->recorder,
+                     "a part of simpleperf is still waiting for %s on the device, "
+                     "and ends when that app next starts",
+                     session->plan.process);
     part->has_more = answers_find(answers, "began");
     if (part->has_more) {
         part->state = PART_RUNNING;
@@ -224,10 +288,10 @@ bool simpleperf_hear(struct session *session, const char *answers, struct error 
     int status;
     if (phone_job_state(answers, name_job(part).text, &status) != JOB_RUNNING)
         return hear_of_end(session, status, error);
-    /* With --app it reports no start until the app runs, so only time can tell. */
-    int64_t patience_ms = session->options && session->options->command.count ? 15000 : 500;
+    int64_t patience_seconds =
+        session->options && session->options->command.count ? COMMAND_START_SECONDS : START_SECONDS;
     if (answers_find(answers, "started") ||
-        clock_now_ns() - part->started_ns > patience_ms * NS_PER_MS)
+        clock_now_ns() - part->started_ns > patience_seconds * NS_PER_SECOND)
         part->state = PART_RUNNING;
     return true;
 }

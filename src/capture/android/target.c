@@ -22,10 +22,14 @@ static char *ask_about_app(struct session *session, const char *script, struct e
     return output;
 }
 
+/* An app with two launcher activities, as every one with LeakCanary has, resolves to the system's
+ * chooser. */
 bool target_prepare_launch(struct session *session, struct error *error) {
     char *answers = ask_about_app(
         session,
         "a=$(cmd package resolve-activity --brief " LAUNCHER " \"$app\" | tail -n 1)\n"
+        "case $a in \"$app\"/*) ;; */*) a=$(cmd package query-activities --components " LAUNCHER
+        " \"$app\" | grep -v /leakcanary | head -n 1);; esac\n"
         "case $a in No\\ activity*) echo none=1; exit;; */*) a=\"-n $a\";;"
         " *) a=$app;; esac\n"
         "echo \"$a\" >\"$d/activity\"; am force-stop \"$app\"",
@@ -112,8 +116,12 @@ void target_hear(struct session *session, const char *answers) {
     else if (pid && target->has_exited)
         recorder_add_finding(session->recorder, "target-restarted", SEVERITY_NOTE, 1,
                              "%s restarted as process %" PRId64 ", which the capture follows. Use "
-                             "--process to look at one of them.",
-                             session->plan.process, pid);
+                             "--process to look at one of them.%s",
+                             session->plan.process, pid,
+                             session->plan.sampler == SAMPLER_PERFETTO
+                                 ? " If the new one has no CPU samples, linux.perf saw it before "
+                                   "it had its name: use --sampler simpleperf."
+                                 : "");
     if (pid)
         target->found.pid = pid;
     if (!target->found.pid && target->absent_since_ns && !session->is_stopping)

@@ -167,12 +167,22 @@ static char *find_field(char *line, const char *name) {
     return field ? field + strlen(name) : line + strlen(line);
 }
 
+/* Wireless debugging names a phone that it meets again "adb-ID (2)._adb-tls-connect._tcp". */
+static size_t measure_serial(const char *line) {
+    static const char *const endings[] = {"(no serial number)", "._adb-tls-connect._tcp",
+                                          "._adb._tcp"};
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(endings) && !length; i++) {
+        const char *ending = strstr(line, endings[i]);
+        length = ending ? (size_t)(ending - line) + strlen(endings[i]) : 0;
+    }
+    return length + strcspn(line + length, " \t");
+}
+
 /* "SERIAL   STATE usb:1-4 product:P model:M device:D transport_id:N", cut up in place. Both the
  * serial and the state can hold spaces. */
 static bool parse_line(char *line, struct listed *listed) {
-    static const char nameless[] = "(no serial number)";
-    char *rest =
-        line + (text_starts_with(line, nameless) ? strlen(nameless) : strcspn(line, " \t"));
+    char *rest = line + measure_serial(line);
     if (rest == line || !*rest)
         return false;
     *rest++ = '\0';
