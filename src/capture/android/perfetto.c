@@ -17,7 +17,7 @@ enum {
     START_POLL_MS = 100,
     START_POLLS = 100,
     FULL_DISK_BLOCKS = 256,
-    ARMING_SECONDS = 4,
+    ARMING_SECONDS = 3,
     SHORT_WAIT_SECONDS = 60,
 };
 
@@ -143,10 +143,8 @@ static bool is_awaited(const struct session *session) {
 /* traced announces android.heapprofd as started once it has asked init for that daemon. Only later
  * does heapprofd set the property that a new process looks at. */
 static bool awaits_heapprofd(const struct session *session) {
-    const struct perfetto_part *part = &session->perfetto;
-    return part->state == PART_STARTING && session->plan.has_heap && is_awaited(session) &&
-           !part->is_heapprofd_armed &&
-           clock_now_ns() - part->started_ns < ARMING_SECONDS * NS_PER_SECOND;
+    return session->perfetto.state == PART_STARTING && session->plan.has_heap &&
+           is_awaited(session);
 }
 
 void perfetto_ask(const struct session *session, struct buffer *questions) {
@@ -183,8 +181,6 @@ static void watch_fresh_bytes(struct session *session) {
  * time can tell. A target that is launched too soon is missed, so it gets the longest wait. */
 static bool is_ready(const struct session *session) {
     const struct perfetto_part *part = &session->perfetto;
-    if (awaits_heapprofd(session))
-        return false;
     int64_t patience_seconds = 1;
     if (part->watch.has_tracing_started)
         patience_seconds = is_awaited(session) ? ANDROID_SLOWEST_START_SECONDS : 3;
@@ -192,6 +188,14 @@ static bool is_ready(const struct session *session) {
         patience_seconds = is_awaited(session) ? 8 : 3;
     return part->watch.have_sources_started ||
            clock_now_ns() - part->started_ns > patience_seconds * NS_PER_SECOND;
+}
+
+static void end_start(struct session *session, const char *answers) {
+    struct perfetto_part *part = &session->perfetto;
+    part->ready_since_ns = part->ready_since_ns ? part->ready_since_ns : clock_now_ns();
+    if (!awaits_heapprofd(session) || answers_find(answers, "armed") ||
+        clock_now_ns() - part->ready_since_ns > ARMING_SECONDS * NS_PER_SECOND)
+        part->state = PART_RUNNING;
 }
 
 /* These two are taken back, with a count of -1, when data comes after all. */
@@ -319,9 +323,8 @@ bool perfetto_hear(struct session *session, const char *answers, struct error *e
     }
     if (answers_find(answers, "refused") && !part->trace.has_more)
         return wait_or_leave(session, error);
-    part->is_heapprofd_armed |= answers_find(answers, "armed") != NULL;
     if (part->state == PART_STARTING && is_ready(session))
-        part->state = PART_RUNNING;
+        end_start(session, answers);
     if (session->options)
         explain_silence(session, false);
     return true;

@@ -20,7 +20,7 @@ struct perfetto_part {
     struct phone_file trace;
     struct trace_watch watch;
     int64_t started_ns;
-    bool is_heapprofd_armed;                    /* it will catch a process as it starts */
+    int64_t ready_since_ns;                     /* by traced's word; 0 until then */
     bool has_warned_of_heap, has_warned_of_cpu; /* that nothing has come */
 };
 
