@@ -104,6 +104,13 @@ check_PROGRAMS = unit-tests describe-addresses
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 describe_addresses_SOURCES = tests/programs/describe_addresses.c
 
+# Only scripts/fuzz builds this, with clang.
+EXTRA_PROGRAMS = fuzzer
+fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+
+fuzz-program: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) fuzzer
+
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
@@ -121,9 +128,7 @@ bench: test-programs
 print-lint-flags:
 	@echo -std=gnu11 -I$(abs_srcdir)/src -I$(abs_builddir) -I$(abs_builddir)/proto $(AM_CPPFLAGS)
 
-.PHONY: test-programs check-lab bench print-lint-flags
-
-include mk/fuzz.am
+.PHONY: fuzz-program test-programs check-lab bench print-lint-flags
 
 ## Sources
 
@@ -465,6 +470,14 @@ libstacktop_agent_so_SOURCES = \
 	src/agent/sampler.c \
 	src/agent/stack.c \
 	src/agent/timer.c
+
+fuzzer_SOURCES = \
+	tests/fuzz/adb.c \
+	tests/fuzz/documents.c \
+	tests/fuzz/fuzz.c \
+	tests/fuzz/mutate.c \
+	tests/fuzz/profiles.c \
+	tests/fuzz/symbols.c
 
 unit_tests_SOURCES = \
 	tests/unit/test_analysis.c \
