@@ -20,6 +20,18 @@ class Installed(Case):
         self.assertIn(str(prefix / "lib/stacktop/libstacktop-agent.so"), maps)
         self.assertGreater(self.totals(self.folder / "heap.pftrace")["allocated-bytes"], 0)
 
+    def test_configure_names_every_missing_library_and_its_package(self):
+        done = subprocess.run([SOURCE / "configure", "--quiet", f"PKG_CONFIG_LIBDIR={self.folder}", "PKG_CONFIG_PATH=",
+                               "ac_cv_lib_iberty_cplus_demangle=no", "ac_cv_lib_unistring_uc_width=no"],
+                              cwd=self.folder, capture_output=True, text=True)
+        if "already configured" in done.stderr:
+            self.skipTest("the source folder is the build folder")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, "missing: ncursesw .* libdw .* libunistring\n")
+        lines = re.findall("^build (.*)", (SOURCE / "scripts/packages").read_text(), re.M)
+        libraries = {name for line in lines for name in line.split() if name.endswith("-dev")} - {"libc6-dev"}
+        self.assertCountEqual(done.stderr.split("apt-get install")[1].split(), libraries)
+
     def test_completion(self):
         def complete(*words):
             script = (f"source {shlex.quote(str(SOURCE / 'completion/stacktop.bash'))}; COMP_WORDS=(\"$@\"); "
