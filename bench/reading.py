@@ -3,7 +3,7 @@ import json
 import os
 import re
 
-from inputs import BENCH, Setup, compiler_job, corpus, has, python_job
+from inputs import BENCH, Setup, compiler_job, corpus, has
 from measure import agree, cost, print_head, print_race, print_race_head, print_row, race, run_once
 
 PROCESSOR = ["trace_processor_shell", "query", "--no-ftrace-raw"]
@@ -59,11 +59,15 @@ def perf_files(setup: Setup) -> None:
     print_race_head("perf.data")
     if not has("perf", "g++"):
         return
-    recordings = {"python3, frame pointers": setup.recording("pointers", "-F", 25000, "-g", "--", *python_job(4000)),
+    demo = setup.folder / "demo-with-pointers"
+    if not demo.exists():
+        run_once(["gcc", "-O2", "-g", "-fno-omit-frame-pointer", "-pthread", "-D_GNU_SOURCE",
+                  BENCH.parent / "examples/demo.c", "-lm", "-o", demo])
+    recordings = {"the demo, frame pointers": setup.recording("demo", "-F", 25000, "-g", "--", demo, 12),
                   "g++, DWARF": setup.recording("dwarf", "-F", 4000, "--call-graph", "dwarf", "--", *compiler_job())}
     for name, path in recordings.items():
         report = [setup.stacktop, "report", path, "--no-inline", "--metric", "samples", "--format", "json"]
-        ours, theirs = race(report, ["perf", "report", "-i", path, "--stdio", "--no-inline"])
+        ours, theirs = race(report, ["perf", "report", "-i", path, "--stdio", "--no-inline", "-g", "none"])
         count = json.loads(ours.output)["total"]
         statistics = run_once(["perf", "report", "-i", path, "--stats"]).output
         agree(name, count, int(re.findall(r"SAMPLE events: +(\d+)", statistics)[0]))
