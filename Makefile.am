@@ -101,7 +101,7 @@ dist-hook:
 ## Tests
 
 check_PROGRAMS = unit-tests describe-addresses
-unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+unit_tests_LDADD = $(LDADD) -lcmocka
 describe_addresses_SOURCES = tests/programs/describe_addresses.c
 
 # Only scripts/fuzz builds this, with clang.

@@ -57,7 +57,8 @@ On Debian or Ubuntu: apt-get install$missing_packages])])
 AC_SUBST([DEPENDENCY_CFLAGS], [$($PKG_CONFIG --cflags $modules | sed 's/-D_XOPEN_SOURCE=[[0-9]]*//')])
 AC_SUBST([DEPENDENCY_LIBS], ["$($PKG_CONFIG --libs $modules) $libraries -lm"])
 
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+# Nothing is kept from this check, so cmocka can be installed after configure has run.
+PKG_CHECK_EXISTS([cmocka], [],
   [AC_MSG_WARN([cmocka is missing: make check needs the Debian package libcmocka-dev])])
 
 AC_CONFIG_FILES([Makefile])
