@@ -28,7 +28,6 @@ struct tree *difference_join(const struct tree *before, const struct tree *after
                              long double scale) {
     struct prefixes joined = {0};
     vector_i64 before_self = {0}, after_self = {0};
-    map_reserve(&joined.ids, MAX(before->nodes.count, after->nodes.count));
     add_side(&joined, after, 1, &after_self);
     add_side(&joined, before, scale, &before_self);
     vector_extend(&before_self, prefixes_count(&joined));

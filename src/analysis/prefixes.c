@@ -1,13 +1,5 @@
 #include "analysis/prefixes.h"
 
-void prefixes_index_added(struct prefixes *prefixes) {
-    map_reserve(&prefixes->ids, prefixes->entries.count);
-    for (prefix_id id = (prefix_id)prefixes->ids.count + 1; id < prefixes->entries.count; id++)
-        map_put(&prefixes->ids,
-                map_pair(prefixes->entries.items[id].parent, prefixes->entries.items[id].function),
-                id);
-}
-
 static void add_up(struct tree *tree) {
     for (node_id id = (node_id)tree->nodes.count; id--;) {
         struct node *node = &tree->nodes.items[id], *parent = &tree->nodes.items[node->parent];
@@ -66,5 +58,5 @@ struct tree *prefixes_to_tree(const struct prefixes *prefixes, const int64_t *se
 
 void prefixes_free(struct prefixes *prefixes) {
     vector_free(&prefixes->entries);
-    map_free(&prefixes->ids);
+    edges_free(&prefixes->index);
 }

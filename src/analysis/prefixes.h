@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/tree.h"
-#include "base/map.h"
+#include "base/edges.h"
 #include "base/numbers.h"
 
 typedef uint32_t prefix_id;
@@ -15,7 +15,7 @@ struct prefix {
 
 struct prefixes {
     VECTOR(struct prefix) entries;
-    struct map ids;
+    struct edge_index index;
 };
 
 static inline size_t prefixes_count(const struct prefixes *prefixes) {
@@ -34,16 +34,11 @@ static inline prefix_id prefixes_add(struct prefixes *prefixes, prefix_id parent
     return (prefix_id)prefixes->entries.count - 1;
 }
 
-void prefixes_index_added(struct prefixes *prefixes);
-
 static inline prefix_id prefixes_intern(struct prefixes *prefixes, prefix_id parent,
                                         function_id function) {
-    if (prefixes->ids.count + 1 < prefixes->entries.count)
-        prefixes_index_added(prefixes);
-    uint32_t *id = map_insert(&prefixes->ids, map_pair(parent, function));
-    if (!*id)
-        *id = prefixes_add(prefixes, parent, function);
-    return *id;
+    prefix_id id = edges_find(&prefixes->index, prefixes->entries.items, prefixes->entries.count,
+                              parent, function);
+    return id ? id : prefixes_add(prefixes, parent, function);
 }
 
 /* What a self weight adds to the size of a node. */

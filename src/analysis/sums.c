@@ -109,7 +109,7 @@ static bool add_slices(struct sums *sums, struct profile *profile, const atomic_
     }
     bool is_whole = slice_walk_is_done(&walk);
     if (needs_stacks)
-        stacks_drop_index(&profile->stacks);
+        edges_free(&profile->stacks.callsite_index);
     slice_walk_free(&walk);
     vector_free(&frames);
     return is_whole;

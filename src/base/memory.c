@@ -34,7 +34,7 @@ void *memory_check(void *block) {
  * remapped. */
 static void *prefer_huge_pages(void *block, size_t size) {
     enum {
-        LEAST_BYTES = 6 << 20
+        LEAST_BYTES = 4 << 20
     };
     if (size >= LEAST_BYTES) {
         size_t lead = (uintptr_t)block % (size_t)getpagesize();

@@ -78,7 +78,7 @@ static enum follow_result outcome(const struct follow *follow, bool succeeded,
 
 static enum follow_result finish(struct follow *follow, struct error *error) {
     bool succeeded = reader_finish(follow->reader, error);
-    stacks_drop_index(&follow->profile->stacks);
+    edges_free(&follow->profile->stacks.callsite_index);
     follow->is_finished = true;
     follow->is_live = false;
     close_input(follow);

@@ -16,7 +16,7 @@ void stacks_free(struct stacks *stacks) {
     vector_free(&stacks->callsites);
     map_free(&stacks->module_ids);
     map_free(&stacks->frame_ids);
-    map_free(&stacks->callsite_ids);
+    edges_free(&stacks->callsite_index);
 }
 
 module_id stacks_module(struct stacks *stacks, struct pool *strings, string_id path,
@@ -67,17 +67,4 @@ void stacks_name_frame(struct stacks *stacks, frame_id id, const struct location
     for (size_t i = 0; i < count; i++)
         stacks->locations.items[frame->first_location + i] = locations[i];
     stacks->names_version++;
-}
-
-void stacks_drop_index(struct stacks *stacks) {
-    map_free(&stacks->callsite_ids);
-}
-
-void stacks_complete_index(struct stacks *stacks) {
-    map_reserve(&stacks->callsite_ids, stacks->callsites.count);
-    for (callsite_id id = (callsite_id)stacks->callsite_ids.count + 1; id < stacks->callsites.count;
-         id++)
-        map_put(&stacks->callsite_ids,
-                map_pair(stacks->callsites.items[id].parent, stacks->callsites.items[id].frame),
-                id);
 }

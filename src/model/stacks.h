@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/map.h"
+#include "base/edges.h"
 #include "base/pool.h"
 #include "base/vector.h"
 
@@ -77,7 +77,8 @@ struct stacks {
     VECTOR(struct callsite) callsites;
     /* Rises whenever a frame that already exists is named anew. */
     uint64_t names_version;
-    struct map module_ids, frame_ids, callsite_ids;
+    struct map module_ids, frame_ids;
+    struct edge_index callsite_index;
 };
 
 void stacks_init(struct stacks *stacks);
@@ -100,10 +101,6 @@ static inline const struct location *stacks_locations(const struct stacks *stack
     return frame->location_count ? &stacks->locations.items[frame->first_location] : &frame->given;
 }
 
-/* Frees the index of the callsites, which is larger than they are. It is made again on next use. */
-void stacks_drop_index(struct stacks *stacks);
-void stacks_complete_index(struct stacks *stacks);
-
 /* For a callsite that the caller knows to be new, which then costs no look-up. */
 static inline callsite_id stacks_add_callsite(struct stacks *stacks, callsite_id parent,
                                               frame_id frame) {
@@ -114,10 +111,7 @@ static inline callsite_id stacks_add_callsite(struct stacks *stacks, callsite_id
 /* Returns the callsite for `frame` called from `parent`, adding it on first use. */
 static inline callsite_id stacks_callsite(struct stacks *stacks, callsite_id parent,
                                           frame_id frame) {
-    if (stacks->callsite_ids.count + 1 < stacks->callsites.count)
-        stacks_complete_index(stacks);
-    uint32_t *id = map_insert(&stacks->callsite_ids, map_pair(parent, frame));
-    if (!*id)
-        *id = stacks_add_callsite(stacks, parent, frame);
-    return *id;
+    callsite_id id = edges_find(&stacks->callsite_index, stacks->callsites.items,
+                                stacks->callsites.count, parent, frame);
+    return id ? id : stacks_add_callsite(stacks, parent, frame);
 }

@@ -45,7 +45,7 @@ void images_watch_files(struct images *images, images_file_watcher *opened, void
 void images_forget_callsites(struct images *images) {
     struct stacks *stacks = &images->profile->stacks;
     stacks->callsites.count = 1;
-    map_clear(&stacks->callsite_ids);
+    edges_free(&stacks->callsite_index);
     images->callsite_era++;
 }
 
