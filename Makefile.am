@@ -106,7 +106,7 @@ describe_addresses_SOURCES = tests/programs/describe_addresses.c
 
 # Only scripts/fuzz builds this, with clang.
 EXTRA_PROGRAMS = fuzzer
-fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=symbol_table_read_kallsyms
 
 fuzz-program: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) fuzzer

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -69,6 +70,8 @@ int LLVMFuzzerInitialize(const int *argc, char **const *argv) {
             if (strcmp(*word + strlen("--target="), targets[i].name) == 0)
                 chosen.target = &targets[i];
     }
+    /* Clearing huge pages for buffers that are hardly used would take much of each run. */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     const char *home = getenv("HOME");
     if (chosen.target && home && chdir(home) == 0 && access("program", R_OK) == 0)
         return 0;

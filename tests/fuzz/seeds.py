@@ -13,7 +13,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from support import perf_data, trace
+from support import hostile, perf_data, trace
 from support.case import KNOWN, SOURCE
 from support.perf_data import words
 from support.trace import field, message, packed, packet
@@ -265,6 +265,13 @@ def adb_shell():
         yield REPLY_MARK.join(text.encode() for text in ["\0", facts, apps, *processes])
 
 
+def huge_numbers(target):
+    make = {"perfetto": hostile.huge_numbers_in_perfetto, "studio": hostile.huge_numbers_in_studio,
+            "perf-data": hostile.huge_numbers_in_perf, "pprof": hostile.huge_numbers_in_pprof,
+            "perf-script": hostile.huge_numbers_in_perf_script}.get(target)
+    return [make()] if make else []
+
+
 def main(folder, home):
     (home / ".config/stacktop").mkdir(parents=True, exist_ok=True)
     shutil.copy(PROGRAM, home / "program")
@@ -279,7 +286,7 @@ def main(folder, home):
     }
     for target, seeds in targets.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
-        for number, seed in enumerate(seeds):
+        for number, seed in enumerate([*seeds, *huge_numbers(target)]):
             (folder / target / str(number)).write_bytes(
                 seed.encode() if isinstance(seed, str) else seed)
 

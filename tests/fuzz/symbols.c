@@ -122,6 +122,17 @@ void fuzz_mapping(struct fuzz_input *input) {
     mapping_free(mapping);
 }
 
+/* The linker puts this in place of reading the running kernel's list, which would take most of
+ * each run. */
+bool read_few_kallsyms(struct symbol_table *table,
+                       struct error *error) __asm__("__wrap_symbol_table_read_kallsyms");
+
+bool read_few_kallsyms(struct symbol_table *table, struct error *error) {
+    static const char text[] = "ffffffff81000000 T _text\nffffffff81000100 t schedule\n";
+    symbol_table_parse_kallsyms(table, text, strlen(text));
+    return true;
+}
+
 /* The text of /proc/kallsyms, whose names are then demangled. */
 void fuzz_names(struct fuzz_input *input) {
     struct symbol_table table = {0};
