@@ -27,6 +27,14 @@ class LinuxRecords(RecordsCase):
         self.assertEqual(self.stacks(recording), expected)
         self.assertEqual(self.folded(self.write("pipe", recording.as_pipe())), expected)
 
+    def test_tracing_data_may_follow_its_record_or_be_inside_it(self):
+        for data in record(66, words(64)) + bytes(64), record(66, words(60) + bytes(56)):
+            recording = Recording()
+            recording.records.append(data)
+            recording.map(1, 7, "/no/app", 0x1000, 0x1000)
+            recording.sample(2, 7, 0x1010)
+            self.assertEqual(self.stacks(recording), {"app+0x10": 1})
+
     def test_a_mapping_splits_the_one_below_it(self):
         recording = Recording()
         recording.map(1, 7, "/no/wide", 0x1000, 0x3000, offset=0x100)

@@ -136,7 +136,9 @@ static void read_recorder_record(struct record_stream *stream, struct framer *fr
         read_attr(stream, &body);
         break;
     case RECORD_TRACING_DATA:
-        framer->skipped = cursor_u32(&body);
+        /* perf puts the data after the record, and older simpleperf inside it. */
+        if (header.size <= HEADER_BYTES + sizeof(uint64_t))
+            framer->skipped = cursor_u32(&body);
         break;
     case RECORD_BUILD_ID:
         body.failed = !features_read_build_id(session, &(struct cursor){record, header.size});
