@@ -75,6 +75,9 @@ static bool refuse(const struct buffer *head, struct error *error) {
         {"\xff\xfe", "UTF-16 text. Save it as UTF-8"},
         {"\xfe\xff", "UTF-16 text. Save it as UTF-8"},
         {"JAVA PROFILE", "a Java heap dump, which stacktop does not read"},
+        {"heap profile:", "a heap profile in pprof's older text format. Convert it: go tool pprof "
+                          "-proto PROGRAM FILE > new.pprof"},
+        {"# tracer:", "systrace text, which stacktop does not read. Record a Perfetto trace"},
         {"Nettrace", "a .NET nettrace file, which stacktop does not read"},
     };
     if (!head->size)

@@ -80,6 +80,16 @@ class PerfScript(Case):
                 self.assertEqual(self.folded(path, "--metric", "page-faults"), {"main": 9})
                 self.assertEqual(self.health(path), {"missing-symbols": 1})
 
+    def test_frames_that_lost_their_indentation(self):
+        path = self.write("in", "java 19983 cycles:\nffffffff8103d0ca write_msr ([kernel.kallsyms])\n"
+                                "7f00000012 main (/bin/java)\n")
+        self.assertEqual(self.folded(path), {"main;write_msr": 1})
+
+    def test_misc_and_time_of_day_are_no_part_of_the_command(self):
+        for extra in "U", "2024-05-01 10:00:00.123456", "K 2024-05-01 10:00:00.123456":
+            path = self.write("in", f"app 12 [001] {extra} 5.000100: 7 cycles:\n\t401000 main (/bin/app)\n")
+            self.assertEqual(self.folded(path, "--group", "thread", "--metric", "cpu-cycles"), {"app (12);main": 7})
+
     def test_the_frames_of_a_damaged_header_join_no_other_stack(self):
         path = self.write("in", SCRIPT.replace("Web Content 2  100/101 [003] 10.500100:     750 cycles:u:", "???"))
         self.assertEqual(self.folded(path, "--metric", "cpu-cycles"), {"main;tiny;leaf(int) const": 250})
@@ -91,7 +101,8 @@ class PerfScript(Case):
         if subprocess.run([perf, *"record -o perf.data -e cpu-clock:u -g".split(), program], **quietly).returncode:
             self.skipTest("perf cannot record here")
         wanted = self.top(self.folder / "perf.data", "--no-inline", "--metric", "samples")["shared"]["self"]
-        for flags in "", "--header", "-G", "-F comm,tid,ip,sym", "-F +srcline", "--show-task-events":
+        for flags in "", "--header", "-G", "-F comm,tid,ip,sym", "-F +srcline", "--show-task-events", \
+                "-G -F comm,tid,time,ip,sym", "-G -F time,period,ip,sym":
             with self.subTest(flags):
                 done = subprocess.run([perf, "script", "-i", "perf.data", *flags.split()], check=True, **quietly)
                 path = self.write("text", done.stdout)

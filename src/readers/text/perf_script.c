@@ -165,13 +165,15 @@ static bool weigh(void *context, struct line line) {
         return true;
     if (script_parse_header(line, &header)) {
         evidence->follows_header = true;
-        evidence->is_script |= header.time_ns >= 0 && header.event.length &&
+        evidence->is_script |= header.time_ns >= 0 &&
+                               (header.event.length || script_is_surely_a_frame(header.rest)) &&
                                !memchr(header.command.text, ';', header.command.length);
     } else {
         struct script_frame frame;
-        evidence->is_script |= evidence->follows_header && line_is_blank_at(line, 0) &&
-                               script_parse_frame(line, &frame) &&
-                               (frame.module.length || frame.address > 0xfff);
+        evidence->is_script |=
+            evidence->follows_header && script_parse_frame(line, &frame) &&
+            (line_is_blank_at(line, 0) ? frame.module.length || frame.address > 0xfff
+                                       : frame.module.length && script_is_surely_a_frame(line));
         evidence->follows_header = false;
     }
     return true;

@@ -4,9 +4,10 @@
 
 #include "base/clock.h"
 
-/* A command has at most this many words, which bounds the search for the fields after it. */
 enum {
-    MOST_COMMAND_WORDS = 16
+    /* This bounds the search for the fields after the command. */
+    MOST_COMMAND_WORDS = 16,
+    MOST_REMARKS = 3,
 };
 
 static struct line part(struct line line, size_t start, size_t end) {
@@ -49,6 +50,12 @@ bool script_parse_frame(struct line line, struct script_frame *frame) {
         line.length = offset_at;
     frame->symbol = equals(line, "[unknown]") ? part(line, 0, 0) : line;
     return true;
+}
+
+bool script_is_surely_a_frame(struct line line) {
+    struct script_frame frame;
+    /* Few words are long and all hexadecimal, though "add" and "face" are. */
+    return script_parse_frame(line, &frame) && frame.address > UINT16_MAX;
 }
 
 static bool parse_id(struct line word, int64_t *id) {
@@ -114,18 +121,40 @@ static bool parse_event(struct line word, struct script_header *header) {
     return true;
 }
 
+/* The letters of `misc`, or the date or the time of `tod`. */
+static bool parse_remark(struct line word, struct script_header *header) {
+    bool is_misc = true, is_clock = !line_ends_with(word, ":");
+    for (size_t i = 0; i < word.length; i++) {
+        is_misc &= strchr("KUHGgMESp", word.text[i]) != NULL;
+        is_clock &= strchr("0123456789-:.", word.text[i]) != NULL;
+    }
+    return word.length && (is_misc || (is_clock && word.length >= sizeof "2000-01-01" - 1 &&
+                                       !line_to_number(word, 10, &(uint64_t){0})));
+}
+
+static bool take_time(struct line *fields, bool has_ids, struct script_header *header) {
+    struct line rest = *fields;
+    for (int i = 0; has_ids && i < MOST_REMARKS; i++)
+        take_field(&rest, header, parse_remark);
+    if (!take_field(&rest, header, parse_time))
+        return false;
+    *fields = rest;
+    return true;
+}
+
 /* What follows the command. */
 static bool parse_fields(struct line fields, struct line command, struct script_header *header) {
     *header = (struct script_header){command,       .pid = -1,   .tid = -1,
                                      .time_ns = -1, .period = 1, .cpu = UINT32_MAX};
     bool has_ids = take_field(&fields, header, parse_ids);
     take_field(&fields, header, parse_cpu);
-    bool has_time = take_field(&fields, header, parse_time);
+    bool has_time = take_time(&fields, has_ids, header);
     struct line after_period = fields;
     struct script_header with_period = *header;
-    /* A number is the period only before an event or the end; otherwise it is an address. */
+    /* A number is the period before an event, an address or the end; else it is an address. */
     if (take_field(&after_period, &with_period, parse_period) &&
-        (!after_period.length || take_field(&after_period, &with_period, parse_event))) {
+        (!after_period.length || take_field(&after_period, &with_period, parse_event) ||
+         (has_time && script_is_surely_a_frame(after_period)))) {
         *header = with_period;
         fields = after_period;
     } else {

@@ -22,3 +22,4 @@ struct script_header {
 bool script_parse_frame(struct line line, struct script_frame *frame);
 /* Without a time, only a line that starts in the first column is taken for a header. */
 bool script_parse_header(struct line line, struct script_header *header);
+bool script_is_surely_a_frame(struct line line);
