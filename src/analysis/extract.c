@@ -125,6 +125,8 @@ struct profile *extract_run(struct analysis *analysis, const struct query *query
     }
     struct extractor extractor = {side, profile_create()};
     copy_surroundings(&extractor);
+    extractor.part->default_metric =
+        profile_text(extractor.part, profile_intern(extractor.part, chosen->name));
     vector_each (table, &side->profile->tables) {
         const struct metric *metric = metric_for(side->profile, query, chosen, *table);
         struct scope scope = {0};

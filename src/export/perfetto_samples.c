@@ -58,6 +58,7 @@ static void write_defaults(struct perfetto_samples *samples, struct buffer *out)
     Trace__StackSample__Counter counter = TRACE__STACK_SAMPLE__COUNTER__INIT;
     counter.name = (char *)metric->name;
     counter.unit_str = (char *)metric->unit;
+    SET_FIELD(&counter, holds_totals, true);
     Trace__StackSampleDefaults totals = TRACE__STACK_SAMPLE_DEFAULTS__INIT;
     totals.counter = &counter;
 

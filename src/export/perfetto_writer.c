@@ -171,11 +171,12 @@ static void add_stream(struct perfetto_writer *writer, const struct metric *metr
                                                             writer->setup.clock_offset_ns});
 }
 
-/* The main event goes first, which is where readers look for it. */
+/* The main event, or else the default metric, goes first, which is where readers look for it. */
 static void add_new_streams(struct perfetto_writer *writer) {
     const struct metric *counted = profile_find_metric(writer->profile, "samples");
+    const struct metric *preferred = profile_default_metric(writer->profile);
     vector_each (metric, &writer->profile->metrics)
-        if (counted && metric->samples == counted->samples)
+        if (counted ? metric->samples == counted->samples : metric == preferred)
             add_stream(writer, metric);
     vector_each (metric, &writer->profile->metrics)
         add_stream(writer, metric);

@@ -41,6 +41,14 @@ class RoundTrips(Exporting):
                     with self.subTest(path=path.name, name=name, query=query):
                         self.assertEqual(self.folded(self.export(path, name, *query), "--metric", metric), wanted)
 
+    def test_totals_gain_no_count_of_samples_in_a_trace(self):
+        heap = self.export(KNOWN / "exact.pftrace", "heap.pprof")
+        for path in heap, self.write("large.folded", "a;b 30000000\na 1\n"), self.write("signed.folded", "a 5\nb -2\n"):
+            with self.subTest(path.name):
+                written = self.export(path, "out.pftrace")
+                self.assertEqual(self.totals(written), {name: total for name, total in self.totals(path).items() if total})
+                self.assertEqual(self.folded(written), self.folded(path))
+
     def test_a_range_of_a_trace_is_a_trace(self):
         query = "--from", "2s", "--to", "3s", "--thread", 23
         part = self.export(KNOWN / "cpu.pftrace", "part.pftrace", *query)

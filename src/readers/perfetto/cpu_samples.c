@@ -28,7 +28,7 @@ struct event_table {
     size_t column_count;
     int64_t period_ns;
     struct samples *samples; /* NULL until the first sample */
-    bool is_weighted;
+    bool is_weighted, holds_totals;
 };
 
 struct counts {
@@ -200,9 +200,11 @@ static void add_row(struct cpu_samples *cpu, struct event_table *table, struct s
     if (!table->samples) {
         bool is_off_cpu = strcmp(profile_text(cpu->profile, table->columns[0].name), OFF_CPU) == 0;
         table->is_weighted = (weights || is_off_cpu) && table->columns[0].name;
-        table->samples =
-            profile_add_samples(cpu->profile, is_off_cpu ? SAMPLES_OFF_CPU : SAMPLES_CPU,
-                                table->is_weighted ? table->column_count : 0);
+        table->samples = profile_add_samples(cpu->profile,
+                                             table->holds_totals ? SAMPLES_UNTIMED
+                                             : is_off_cpu        ? SAMPLES_OFF_CPU
+                                                                 : SAMPLES_CPU,
+                                             table->is_weighted ? table->column_count : 0);
         table->samples->period_ns = table->period_ns;
         publish_metrics(cpu);
     }
@@ -318,8 +320,10 @@ void cpu_samples_read_stack(struct cpu_samples *cpu, struct sequence *sequence, 
         wrapping_multiply((int64_t)sample->weight, counter.multiplier)};
     cpu->partial_count +=
         (sample->unwind_error && *sample->unwind_error) || sample->unwind_error_iid;
-    add_row(cpu, find_table(cpu, (struct measure){counter.name, counter.unit}), row,
-            cpu_of(sequence, sample), sample->has_weight ? weights : NULL);
+    struct event_table *table = find_table(cpu, (struct measure){counter.name, counter.unit});
+    if (table)
+        table->holds_totals = counter.holds_totals;
+    add_row(cpu, table, row, cpu_of(sequence, sample), sample->has_weight ? weights : NULL);
 }
 
 void cpu_samples_read_streaming(struct cpu_samples *cpu, struct sequence *sequence,

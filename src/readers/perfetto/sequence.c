@@ -31,7 +31,7 @@ struct sample_counter sequence_sample_counter(struct profile *profile,
                                                             : "count";
     return (struct sample_counter){
         profile_intern(profile, counter->name), profile_intern(profile, unit),
-        counter->unit_multiplier ? (int64_t)counter->unit_multiplier : 1};
+        counter->unit_multiplier ? (int64_t)counter->unit_multiplier : 1, counter->holds_totals};
 }
 
 thread_id sequence_sample_thread(struct profile *profile, const Trace__StackSample__Task *task) {

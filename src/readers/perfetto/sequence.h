@@ -23,6 +23,7 @@ enum sequence_table {
 struct sample_counter {
     string_id name, unit;
     int64_t multiplier;
+    bool holds_totals;
 };
 
 struct sequence_defaults {
