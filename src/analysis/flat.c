@@ -130,8 +130,20 @@ void flat_add_calls(flat_rows *rows, const struct tree *calls) {
     free(counts);
 }
 
+/* By node: whether the function is there or below. The caller frees it. */
+static bool *mark_paths_to(const struct tree *tree, function_id function) {
+    bool *leads_there = memory_zeroed(tree->nodes.count, sizeof(bool));
+    for (size_t id = tree->nodes.count; id-- > 1;) {
+        const struct node *node = &tree->nodes.items[id];
+        if (leads_there[id] || node->function == function)
+            leads_there[id] = leads_there[node->parent] = true;
+    }
+    return leads_there;
+}
+
 struct neighbours flat_neighbours(const struct tree *tree, function_id function) {
     struct tally callers = tally_create(tree), callees = tally_create(tree);
+    bool *leads_there = mark_paths_to(tree, function);
     /* The function itself is tallied in the callees' row 0, which no callee uses. */
     for (struct tour tour = {0}; tour_next(tree, &tour);) {
         const struct node *node = &tree->nodes.items[tour.node];
@@ -151,7 +163,13 @@ struct neighbours flat_neighbours(const struct tree *tree, function_id function)
             tally_enter(&callees, node->function, tree, tour.node);
             add_self(&callees.rows[node->function], node->self, tree_before(tree, tour.node).self);
         }
+        /* The tour jumps about in memory, so it is spared what cannot hold the function. */
+        if (!tour.is_leaving && !leads_there[tour.node]) {
+            callees.on_stack[node->function] -= caller == function;
+            tour.is_leaving = true;
+        }
     }
+    free(leads_there);
     struct neighbours result = {callees.rows[0]};
     result.function.function = function;
     if (!function) {

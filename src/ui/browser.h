@@ -61,6 +61,7 @@ struct browser {
     const struct summary *summary;
     const struct graph *graph;
     struct tree *tree, *inverted;
+    const flat_rows *rows; /* of `tree`, as flat_functions() gives them */
     uint64_t tree_version; /* rises when the tree on show, or its order, changes */
     uint64_t tree_query_version;
     bool has_modules, has_files; /* whether any function has named one */

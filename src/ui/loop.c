@@ -24,14 +24,33 @@ static void release_summary(void *summary) {
     summary_free(summary);
 }
 
-static void *answer_tree(struct session *session, const struct query *query, const void *details,
-                         struct error *error) {
-    return analysis_tree(session_analysis(session), query, error);
+struct stacks_answer {
+    struct tree *tree;
+    flat_rows rows;
+};
+
+/* The table comes with its tree, so that the two always agree and no key waits for it. */
+static void *answer_stacks(struct session *session, const struct query *query, const void *details,
+                           struct error *error) {
+    struct tree *tree = analysis_tree(session_analysis(session), query, error);
+    if (!tree)
+        return NULL;
+    struct stacks_answer answer = {tree, flat_functions(tree)};
+    return memory_copy(&answer, sizeof answer);
+}
+
+static void release_stacks(void *context) {
+    struct stacks_answer *answer = context;
+    tree_free(answer->tree);
+    vector_free(&answer->rows);
+    free(answer);
 }
 
 static void take_tree(struct browser *browser) {
     struct request *request = &browser->tree_request;
-    browser->tree = request->answer;
+    struct stacks_answer *answer = request->answer;
+    browser->tree = answer ? answer->tree : NULL;
+    browser->rows = answer ? &answer->rows : NULL;
     selection_note_tree(browser, browser->tree_query_version != browser->query_version);
     browser->tree_query_version = browser->query_version;
     search_note_tree(browser);
@@ -64,7 +83,7 @@ static void choose_tab(struct browser *browser) {
 
 static void update(struct browser *browser) {
     static const struct question summary = {answer_summary, release_summary};
-    static const struct question tree = {answer_tree, request_release_tree};
+    static const struct question tree = {answer_stacks, release_stacks};
     requests_collect(browser);
     browser->status = loader_status(browser->loader);
     browser->requests.wake_ns = 0;

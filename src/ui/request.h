@@ -50,10 +50,9 @@ struct requests {
     struct request *slots[JOB_SLOTS];
     int count;
     bool has_task;
-    int64_t wake_ns; /* when a request wants to be updated again; 0 for never */
-    int64_t
-        frame_cost_ns; /* of the dearest recent frame: a new answer makes tables on this thread */
-    int64_t urgent_ns; /* until when an answer to a key is worth holding the frame for */
+    int64_t wake_ns;       /* when a request wants to be updated again; 0 for never */
+    int64_t frame_cost_ns; /* of the dearest recent frame */
+    int64_t urgent_ns;     /* until when an answer to a key is worth holding the frame for */
 };
 
 /* Takes finished jobs from the loader. */

@@ -44,9 +44,7 @@ node_id selection_heaviest(struct tree *tree, function_id function) {
 }
 
 void selection_set_first_row(struct browser *browser) {
-    flat_rows rows = flat_functions(browser->tree);
-    selection_set_function(browser, rows.count ? rows.items[0].function : 0);
-    vector_free(&rows);
+    selection_set_function(browser, browser->rows->count ? browser->rows->items[0].function : 0);
 }
 
 node_id selection_node(struct browser *browser) {

@@ -45,8 +45,9 @@ static void update_rows(struct top *top) {
     if (top->tree_version == browser->tree_version)
         return;
     top->tree_version = browser->tree_version;
-    vector_free(&top->rows);
-    top->rows = flat_functions(browser->tree);
+    top->rows.count = 0;
+    vector_each (row, browser->rows)
+        vector_push(&top->rows, *row);
     if (top->is_by_total)
         flat_sort_by_total(&top->rows, browser->tree);
     if (calls)
