@@ -114,6 +114,11 @@ class OnTheScreen(Case):
         screen.wait("60 ns shown")
         screen.press("Escape", "w", *"d" * 9).wait("500 ms shown", "0.8s", without="0.4s")
 
+    def test_each_sampled_thread_is_named_in_the_margin(self):
+        screen = Screen(self, KNOWN / "cpu.pftrace", size=(120, 40))
+        screen.wait("burn_sixty")
+        screen.press("5").wait(re.compile(r"^ . Stack samples .*\n {3}\S+ \d+ (.*\n)+ . \S+ \d+ ", re.M))
+
     def test_samples_are_a_flame_chart_whose_range_and_thread_filter_the_other_views(self):
         screen = Screen(self, KNOWN / "cpu.pftrace", size=(120, 40))
         screen.wait("burn_sixty")

@@ -158,15 +158,22 @@ static bool add_group_row(struct lister *lister, process_id group, bool starts_f
     return !row.is_folded;
 }
 
+static void name_after_thread(const struct profile *profile, struct row *row) {
+    row->name = profile_text(profile, tasks_thread_name(&profile->tasks, row->thread));
+    row->name = *row->name ? row->name : "Thread";
+    row->number = profile->tasks.threads.items[row->thread].tid;
+}
+
 /* A thread's first row bears its name, and its further tracks their own. */
 static struct row head_row(const struct lister *lister, const struct entry *entry) {
     const struct profile *profile = lister->painter->profile;
     struct row row = {entry->key, "", -1, entry->group, entry->thread};
-    if (entry->key.kind == ROW_THREAD || entry->key.kind == ROW_DUMPS ||
-        entry->key.kind == ROW_LOGS) {
-        row.name = entry->key.kind == ROW_THREAD  ? "Stack samples"
-                   : entry->key.kind == ROW_DUMPS ? "Heap dumps"
-                                                  : "Logs";
+    if (entry->key.kind == ROW_THREAD) {
+        name_after_thread(profile, &row);
+        return row;
+    }
+    if (entry->key.kind == ROW_DUMPS || entry->key.kind == ROW_LOGS) {
+        row.name = entry->key.kind == ROW_DUMPS ? "Heap dumps" : "Logs";
         return row;
     }
     const struct track *track = painter_track(lister->painter, entry->key);
@@ -176,17 +183,17 @@ static struct row head_row(const struct lister *lister, const struct entry *entr
     row.number = entry->group == GROUP_CPUS ? track->cpu : -1;
     if (entry->thread &&
         (track->kind == TRACK_THREAD_STATE || (!follows_its_thread && !*row.name))) {
-        row.name = profile_text(profile, tasks_thread_name(&profile->tasks, entry->thread));
-        row.name = *row.name ? row.name : "Thread";
-        row.number = profile->tasks.threads.items[entry->thread].tid;
+        name_after_thread(profile, &row);
     } else if (!*row.name) {
         row.name = track->kind == TRACK_SLICES ? "  slices" : "  counter";
     }
     return row;
 }
 
-static void add_rows(struct lister *lister, const struct entry *entry, bool starts_folded) {
+/* `sampled_rank` counts a process's sampled threads from 1, and is 0 for any other entry. */
+static void add_rows(struct lister *lister, const struct entry *entry, size_t sampled_rank) {
     struct row row = head_row(lister, entry);
+    size_t head = lister->rows.count;
     size_t first = 0, depths = 0;
     if (entry->key.kind == ROW_THREAD) {
         depths = lister->painter->index->samples.threads.items[entry->thread].deepest;
@@ -195,7 +202,7 @@ static void add_rows(struct lister *lister, const struct entry *entry, bool star
         depths = painter_track(lister->painter, entry->key)->lanes.count;
     }
     row.can_fold = depths > first;
-    row.is_folded = row.can_fold && is_folded(lister, row.key, starts_folded);
+    row.is_folded = row.can_fold && is_folded(lister, row.key, sampled_rank > OPEN_THREADS);
     vector_push(&lister->rows, row);
     for (size_t depth = first; depth < depths && !row.is_folded; depth++)
         vector_push(&lister->rows,
@@ -204,6 +211,13 @@ static void add_rows(struct lister *lister, const struct entry *entry, bool star
                                  -1,
                                  entry->group,
                                  entry->thread});
+    /* The first thread's row heads the whole track, so its name moves a row down. */
+    if (sampled_rank == 1) {
+        lister->rows.items[head].name = "Stack samples";
+        lister->rows.items[head].number = -1;
+        if (head + 1 < lister->rows.count)
+            name_after_thread(lister->painter->profile, &lister->rows.items[head + 1]);
+    }
 }
 
 row_list rows_list(const struct painter *painter, const struct picture_question *question) {
@@ -222,8 +236,7 @@ row_list rows_list(const struct painter *painter, const struct picture_question 
             sampled_threads = 0;
         }
         if (is_open)
-            add_rows(&lister, entry,
-                     entry->key.kind == ROW_THREAD && ++sampled_threads > OPEN_THREADS);
+            add_rows(&lister, entry, entry->key.kind == ROW_THREAD ? ++sampled_threads : 0);
     }
     vector_free(&lister.entries);
     free(lister.groups);

@@ -99,9 +99,15 @@ static void draw_sides(struct browser *browser, struct box line) {
         struct box part = box_take_left(
             &line, side ? line.width : MIN(text_width(name) + text_width(*labels), line.width / 2));
         canvas_put(browser->canvas, &part, on_bar(ROLE_FAINT), labels[side]);
-        canvas_put(browser->canvas, &part, on_bar(ROLE_STRONG), name);
+        canvas_put_ends(browser->canvas, &part, on_bar(ROLE_STRONG), name);
         box_take_left(&line, 2);
     }
+}
+
+/* Part of a number would be another number. */
+static void put_whole(struct canvas *canvas, struct box *line, const char *text) {
+    if (text_width(text) <= line->width)
+        canvas_put(canvas, line, on_bar(ROLE_FAINT), text);
 }
 
 static void draw_origin(struct browser *browser, struct box line) {
@@ -123,10 +129,12 @@ static void draw_origin(struct browser *browser, struct box line) {
     const struct task_total *first = summary->processes.items;
     canvas_put(canvas, &line, on_bar(leads_with_file ? ROLE_TEXT : ROLE_STRONG),
                text_base_name(first->name));
-    canvas_format(canvas, &line, on_bar(ROLE_FAINT), *first->name ? " (%lld)" : "pid %lld",
-                  (long long)first->pid);
+    char text[64];
+    snprintf(text, sizeof text, *first->name ? " (%lld)" : "pid %lld", (long long)first->pid);
+    put_whole(canvas, &line, text);
+    snprintf(text, sizeof text, " and %zu more", processes - 1);
     if (processes > 1)
-        canvas_format(canvas, &line, on_bar(ROLE_FAINT), " and %zu more", processes - 1);
+        put_whole(canvas, &line, text);
 }
 
 static void draw_settings(struct browser *browser, struct box *line) {

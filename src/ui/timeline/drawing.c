@@ -79,7 +79,10 @@ static void draw_axis(struct browser *browser, const struct picture *picture,
         char *label = memory_format("%s%s", canvas_glyph(canvas, GLYPH_VERTICAL),
                                     timeline_time_text(time_ns, step_ns).text);
         struct box place = cell_box(line, column, text_width(label));
-        if (place.width == text_width(label))
+        /* Under the cursor's mark, a time would read as another. */
+        bool is_covered =
+            picture->cursor_column > column && picture->cursor_column < column + place.width;
+        if (place.width == text_width(label) && !is_covered)
             canvas_put(canvas, &place, column >= first && column < end ? ROLE_FILTER : ROLE_FAINT,
                        label);
         free(label);
@@ -102,8 +105,9 @@ static void draw_label(struct canvas *canvas, struct box line, const struct row 
         snprintf(number, sizeof number, " %" PRId64, row->number);
     struct box name = line;
     box_take_right(&name, text_width(number));
-    canvas_put(canvas, &name,
-               style_on(row->key.kind == ROW_GROUP ? ROLE_STRONG : ROLE_TEXT, ground), row->name);
+    (row->key.kind == ROW_COUNTER ? canvas_put_ends : canvas_put)(
+        canvas, &name, style_on(row->key.kind == ROW_GROUP ? ROLE_STRONG : ROLE_TEXT, ground),
+        row->name);
     box_take_left(&line, name.x - line.x);
     canvas_put(canvas, &line, style_on(row->key.kind == ROW_CPU ? ROLE_TEXT : ROLE_FAINT, ground),
                number);

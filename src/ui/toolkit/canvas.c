@@ -187,6 +187,17 @@ static const char *shorten(struct canvas *canvas, const char *name, int width) {
     return buffer_text(&canvas->scratch);
 }
 
+void canvas_put_ends(struct canvas *canvas, struct box *line, style look, const char *text) {
+    int width = text_width(text), tail_width = line->width * 3 / 5;
+    if (width > line->width && tail_width > 0) {
+        struct box head = box_take_left(line, line->width - tail_width);
+        canvas_put(canvas, &head, look, text);
+        while (width > tail_width)
+            width -= text_character_width(text_next_printable(&text));
+    }
+    canvas_put(canvas, line, look, text);
+}
+
 /* A name of one long word, such as a JNI function or a library and an offset, differs from its
  * neighbours at its end. Returns false for any other. */
 static bool put_without_middle(struct canvas *canvas, struct box *line, style look,
@@ -196,10 +207,7 @@ static bool put_without_middle(struct canvas *canvas, struct box *line, style lo
     bool is_offset = strstr(name, "+0x") && (size_t)text_width(name) == length;
     if (line->width < LEAST_WIDTH_FOR_TWO_PARTS || (!is_offset && strspn(name, word) < length))
         return false;
-    int tail = line->width * 3 / 5;
-    struct box head = box_take_left(line, line->width - tail);
-    canvas_put(canvas, &head, look, name);
-    canvas_put(canvas, line, look, name + length - tail);
+    canvas_put_ends(canvas, line, look, name);
     return true;
 }
 

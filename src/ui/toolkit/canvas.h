@@ -59,6 +59,9 @@ void canvas_put(struct canvas *canvas, struct box *line, style look, const char 
 void canvas_put_right(struct canvas *canvas, struct box *line, style look, const char *text);
 PRINTF_LIKE(4)
 void canvas_format(struct canvas *canvas, struct box *line, style look, const char *format, ...);
+/* For a text that differs from its like at the end, as files and counters do: it loses its middle.
+ */
+void canvas_put_ends(struct canvas *canvas, struct box *line, style look, const char *text);
 /* A function's name, shortened so that its own name stays. */
 void canvas_put_name(struct canvas *canvas, struct box *line, style look, const char *name);
 
