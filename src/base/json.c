@@ -1,9 +1,12 @@
 #include "base/json.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
+
+#define BLANKS " \t\r\n"
 
 enum {
     FILE_LIMIT_BYTES = 16 << 20
@@ -50,6 +53,34 @@ void json_write(FILE *out, cJSON *value) {
     free(text);
 }
 
+/* What people most often get wrong, judged from where the parser stopped. */
+static const char *likely_cause(const char *text, const char *stop) {
+    static const struct {
+        const char *start, *cause;
+    } slips[] = {{"/", ": JSON has no comments"},
+                 {"#", ": JSON has no comments"},
+                 {"'", ": JSON needs straight double quotes"},
+                 {"\u201c", ": JSON needs straight double quotes"},
+                 {"`", ": remove the Markdown fence"},
+                 {"\xff\xfe", ": save it as UTF-8"},
+                 {"True", ": write true in lower case"},
+                 {"False", ": write false in lower case"}};
+    if (!text[strspn(text, BLANKS)])
+        return ": it is empty";
+    /* Where it wanted a key, cJSON stops one byte late. */
+    for (const char *at = stop - (stop > text); at <= stop; at++) {
+        for (size_t i = 0; i < COUNT_OF(slips); i++)
+            if (text_starts_with(at, slips[i].start))
+                return slips[i].cause;
+        const char *before = at;
+        while (before > text && strchr(BLANKS, before[-1]))
+            before--;
+        if ((*at == '}' || *at == ']') && before > text && before[-1] == ',')
+            return ": remove the comma after the last item";
+    }
+    return "";
+}
+
 cJSON *json_parse(const char *text, const char *origin, struct error *error) {
     const char *stop = text;
     cJSON *value = cJSON_ParseWithOpts(text, &stop, true);
@@ -60,7 +91,8 @@ cJSON *json_parse(const char *text, const char *origin, struct error *error) {
         column = *next == '\n' ? 1 : column + 1;
         line += *next == '\n';
     }
-    error_set(error, "%s is not valid JSON at line %d, column %d", origin, line, column);
+    error_set(error, "%s is not valid JSON at line %d, column %d%s", origin, line, column,
+              likely_cause(text, stop));
     return NULL;
 }
 

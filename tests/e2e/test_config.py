@@ -113,6 +113,16 @@ class Config(ConfigCase):
 
 
 class Specs(ConfigCase):
+    def test_a_slip_in_the_json_is_named(self):
+        for text, cause in [('{"types": ["memory"],\n}', "the comma"), ('{"types": ["memory", ]}', "the comma"),
+                            ('{\n  // heap\n  "types": []}', "no comments"), ('{"types": [] # heap\n}', "no comments"),
+                            ("{'types': []}", "double quotes"), ('{"types": [“memory”]}', "double quotes"),
+                            ('{"enabled": True}', "lower case"), ("```json\n{}\n```", "Markdown fence"),
+                            ("\n", "it is empty")]:
+            with self.subTest(text):
+                said = self.stacktop("config", "--spec", self.write("spec.json", text), status=2).stderr
+                self.assertRegex(said, rf"not valid JSON at line \d+, column \d+: .*{cause}")
+
     def spec(self, value, *more):
         return self.config("--spec", json.dumps(value), *more)
 
