@@ -158,7 +158,8 @@ void recorder_set_phase(struct recorder *recorder, enum capture_phase phase, con
     pthread_mutex_lock(&recorder->lock);
     struct capture_state *state = &recorder->state;
     struct error error;
-    if (phase == PHASE_RECORDING && !state->started_unix_ns) {
+    bool has_begun = phase == PHASE_RECORDING && !state->started_unix_ns;
+    if (has_begun) {
         check_write(recorder, output_begin(&recorder->output, &error), &error);
         state->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
         recorder->recording_since_ns = clock_now_ns();
@@ -170,6 +171,8 @@ void recorder_set_phase(struct recorder *recorder, enum capture_phase phase, con
     state->reason = memory_text(reason ? reason : "");
     save_locked(recorder);
     pthread_mutex_unlock(&recorder->lock);
+    if (has_begun && recorder->listener.start_message)
+        recorder_say(recorder, "%s", recorder->listener.start_message);
 }
 
 static void say_text(struct recorder *recorder, const char *message) {

@@ -20,6 +20,7 @@ enum recorder_control {
 struct recorder_listener {
     void (*say)(void *owner, const char *message);
     void *owner;
+    const char *start_message; /* said once the capture records; may be NULL */
 };
 
 struct recorder_setup {

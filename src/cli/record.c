@@ -117,6 +117,9 @@ static enum exit_status record_here(const struct capture_options *options,
         .program_output = own->program_output,
         .listener = {say},
     };
+    /* A phone takes seconds to start, and a person waits for it before using the app. */
+    if (!own->is_controlled && !options->command.count && isatty(STDERR_FILENO))
+        setup.listener.start_message = "recording. Ctrl-C stops and saves it";
     bool has_data;
     bool is_done = recorder_run(&setup, &has_data, &error);
     if (has_data && !own->is_controlled)

@@ -43,6 +43,14 @@ class Live(CaptureCase):
     def test_pickers_on_android_14(self):
         self.check_pickers(14, "user", GAME)
 
+    def test_record_says_when_to_start_using_the_app(self):
+        self.attach()
+        screen = Screen(self, "record", "--heap", "--app", GAME, "-o", self.out, size=SIZE)
+        screen.wait("recording. Ctrl-C stops")
+        screen.press("C-c")
+        screen.wait_exit()
+        self.assert_left_clean()
+
     def test_an_overrun_shows_at_once_and_one_key_retries(self):
         phone = self.attach(12)
         knob = phone.write("/.state/heap-trace", "overrun.pftrace\n")
