@@ -94,6 +94,23 @@ class Case(unittest.TestCase):
         """The path of a program on PATH, without which the test is skipped."""
         return shutil.which(program) or self.skipTest(f"{program} is not on PATH")
 
+    def need_namespace(self):
+        """The words that run a command with mounts of its own."""
+        words = [self.need("unshare"), "-m" if os.geteuid() == 0 else "-rm"]
+        if subprocess.run([*words, "true"], capture_output=True).returncode:
+            self.skipTest("mount namespaces are denied")
+        return words
+
+    def mount_disk(self, options):
+        """A folder that is a real tmpfs with these options, until the test ends."""
+        point = tempfile.mkdtemp(dir=self.folder)
+        script = f"mount -t tmpfs -o {options} none {point} && echo mounted && exec cat"
+        holder = self.start([*self.need_namespace(), "sh", "-c", script], stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE)
+        if not holder.stdout.readline():
+            self.skipTest("mounts are denied")
+        return Path(f"/proc/{holder.pid}/root{point}")
+
     def corpus(self, name):
         """A public file from the shared corpus, without which the test is skipped."""
         if not (CORPUS / name).exists():

@@ -2,12 +2,14 @@
 tests/known only where a phone would have had data. In $PHONE_STATE it reads
 
     heap-trace      the name of the trace to replay for heapprofd, if not continuous.pftrace
+    filler          if it exists, the trace keeps growing after its data has run out
     service-error   why traced refuses every capture
 
 and adds a line to perfetto-signals for each signal, with the config in config-PID and a copy of the
 trace in trace-PID.
 """
 import argparse
+import contextlib
 import os
 import re
 import signal
@@ -127,19 +129,23 @@ def parse_text(text):
 
 class Output:
     def __init__(self, file, config):
-        self.files = [file, open(state(f"trace-{os.getpid()}"), "wb", buffering=0)]
+        self.file, self.copy = file, open(state(f"trace-{os.getpid()}"), "wb", buffering=0)
         self.room, self.is_live, self.held = one(config, 10) or 1 << 60, one(config, 8), []
 
     def write(self, packets, is_last):
-        """Return whether there was room."""
+        """Return whether there was room, under the limit and on the disk."""
         self.held += packets
         while self.held and (self.is_live or is_last):
             data = field(1, self.held.pop(0))
             self.room -= len(data)
             if self.room <= 0:
                 return False
-            for file in self.files:
-                file.write(data)
+            written = 0
+            with contextlib.suppress(OSError):
+                written = self.file.write(data)
+            self.copy.write(data[:written])
+            if written < len(data):
+                return False
         return True
 
 
@@ -172,6 +178,7 @@ def record(config, file):
             say("Disconnected from the traced service")
             sys.exit(1)
         packets += [packet for replay in replays for packet in replay.take(is_last)]
+        packets += [service_packet(900, field(1, bytes(1024)))] * state("filler").exists()
         if not output.write(packets, is_last) or is_last:
             return say("Trace written into the output file")
         packets = []

@@ -109,13 +109,6 @@ class RecordingCase(Case):
     def messages(self, trace=None):
         return "\n".join(row["message"] for row in self.json("info", trace or self.trace)["health"])
 
-    def need_namespace(self):
-        """The words that run a command with mounts of its own."""
-        words = [self.need("unshare"), "-m" if os.geteuid() == 0 else "-rm"]
-        if subprocess.run([*words, "true"], capture_output=True).returncode:
-            self.skipTest("mount namespaces are denied")
-        return words
-
     def query(self, trace, sql):
         done = subprocess.run([self.need("trace_processor_shell"), "query", trace, sql],
                               capture_output=True, text=True, check=True)

@@ -16,7 +16,6 @@
 enum {
     START_POLL_MS = 100,
     START_POLLS = 100,
-    FULL_DISK_BLOCKS = 256,
     ARMING_SECONDS = 3,
     SHORT_WAIT_SECONDS = 60,
 };
@@ -237,13 +236,6 @@ static void explain_silence(struct session *session, bool has_ended) {
     part->has_warned_of_cpu = lacks_cpu;
 }
 
-static bool is_disk_full(struct session *session) {
-    char *answers = phone_ask(&session->phone, NULL, "echo blocks=$(stat -f -c %%a " TRACES ")");
-    bool is_full = answers && answers_number(answers, "blocks", INT32_MAX) < FULL_DISK_BLOCKS;
-    free(answers);
-    return is_full;
-}
-
 /* perfetto exits with 0 when the service refuses it, and says nothing of a size limit. */
 static bool explain_early_end(struct session *session, const char *log, struct error *error) {
     const struct perfetto_part *part = &session->perfetto;
@@ -256,8 +248,8 @@ static bool explain_early_end(struct session *session, const char *log, struct e
     if (strstr(log, "Disconnected from"))
         return error_set(error, "Perfetto's traced died on the device during the capture. See why "
                                 "with 'adb logcat -s perfetto'");
-    if (is_disk_full(session))
-        return error_set(error, "the device's storage is full. Free some, or lower --size-limit");
+    if (!phone_check_storage(&session->phone, TRACES, error))
+        return false;
     /* The packet that would cross the limit is left out, however large it is. */
     bool has_finished = strstr(log, "written") || strstr(log, "Wrote");
     if (limit_bytes && (part->trace.offset >= (uint64_t)limit_bytes / 10 * 9 ||
@@ -275,7 +267,7 @@ static bool explain_early_end(struct session *session, const char *log, struct e
 
 static bool explain_end(struct session *session, enum job_state state, struct error *error) {
     const struct perfetto_part *part = &session->perfetto;
-    if (state == JOB_VANISHED && !is_disk_full(session))
+    if (state == JOB_VANISHED && phone_check_storage(&session->phone, TRACES, NULL))
         return error_set(error,
                          "perfetto was killed on the device. A restart of adbd does that, as "
                          "after 'adb root' or a change of USB mode");

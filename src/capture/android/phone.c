@@ -14,6 +14,7 @@
 enum {
     BLOCK_BYTES = 4096,
     BLOCKS_A_POLL = 2048,
+    FULL_DISK_BLOCKS = 256,
     RETRY_MS = 250,
     PATIENCE_AFTER_STOP_SECONDS = 10,
 };
@@ -119,6 +120,14 @@ bool phone_do(struct phone *phone, struct error *error, const char *format, ...)
     bool ok = output != NULL;
     free(output);
     return ok;
+}
+
+bool phone_check_storage(struct phone *phone, const char *folder, struct error *error) {
+    char *answers = phone_ask(phone, NULL, "echo blocks=$(stat -f -c %%a %s)", folder);
+    bool is_full = answers && answers_number(answers, "blocks", INT32_MAX) < FULL_DISK_BLOCKS;
+    free(answers);
+    return !is_full ||
+           error_set(error, "the device's storage is full. Free some, or lower --size-limit");
 }
 
 bool phone_write(struct phone *phone, const char *name, const struct buffer *content,

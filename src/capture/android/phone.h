@@ -39,6 +39,8 @@ void phone_set_phase(struct phone *phone, enum capture_phase phase);
  * A status other than 0 is an error. */
 PRINTF_LIKE(3) char *phone_ask(struct phone *phone, struct error *error, const char *format, ...);
 PRINTF_LIKE(3) bool phone_do(struct phone *phone, struct error *error, const char *format, ...);
+/* Fails when the disk of `folder` is full. A job cannot say so itself, for its log is there too. */
+bool phone_check_storage(struct phone *phone, const char *folder, struct error *error);
 /* Writes a file of the folder. */
 bool phone_write(struct phone *phone, const char *name, const struct buffer *content,
                  struct error *error);

@@ -52,7 +52,8 @@ bool phone_move_in(struct phone *phone, int64_t limit_ns, struct error *error) {
     phone->boot_id = phone_ask(
         phone, error, "mkdir -p -m 700 \"$d\" && echo \"$boot\" >\"$d/boot\" && echo \"$boot\"");
     if (!phone->boot_id)
-        return error_prefix(error, "cannot make a folder in /data/local/tmp");
+        return phone_check_storage(phone, "/data/local/tmp", error) &&
+               error_prefix(error, "cannot make a folder in /data/local/tmp");
     recorder_set_note(phone->recorder, BOOT_NOTE, phone->boot_id);
     char *keeper = memory_format("run keeper sleep %" PRId64 " || exit\n"
                                  "true >\"$d/stop\"; halt perfetto; halt simpleperf\n"

@@ -287,7 +287,9 @@ bool simpleperf_hear(struct session *session, const char *answers, struct error 
     }
     int status;
     if (phone_job_state(answers, name_job(part).text, &status) != JOB_RUNNING)
-        return hear_of_end(session, status, error);
+        return (status == 0 || !session->options ||
+                phone_check_storage(&session->phone, session->phone.folder, error)) &&
+               hear_of_end(session, status, error);
     int64_t patience_seconds =
         session->options && session->options->command.count ? COMMAND_START_SECONDS : START_SECONDS;
     if (answers_find(answers, "started") ||
