@@ -59,6 +59,14 @@ class PastALimit(Confined):
         self.assertEqual(info["metrics"][0]["total"], 1)
         self.assertIn("Compressed packets were skipped", str(info["health"]))
 
+    def test_compressed_records_that_expand_without_end(self):
+        recording = perf_data.Recording()
+        recording.sample(1, 10, 0x1000)
+        recording.records += [perf_data.record(81, hostile.zstd(b"", b"\x45", 1 << 30))] * 100
+        info = self.json("info", self.write("input", recording.as_pipe()))
+        self.assertEqual(info["metrics"][0]["total"], 1)
+        self.assertIn("expand more than 5,000 times", str(info["health"]))
+
     def test_a_size_that_the_file_does_not_have(self):
         recording = perf_data.Recording()
         recording.sample(1, 10, 0x1000)
@@ -127,6 +135,10 @@ class SmallFilesThatAskMuch(Confined):
         self.check((hostile.one_long_name_in_many_frames, MANY),
                    (hostile.one_long_name_in_many_slices, 0),
                    (hostile.one_long_argument_in_many_slices, 0))
+
+    def test_one_long_text_in_many_made_up_names(self):
+        self.check((hostile.one_long_category_in_many_slices, 0),
+                   (hostile.one_long_name_in_many_counters, 1))
 
     def test_many_metrics_and_modules(self):
         self.check((hostile.many_sample_types, MANY // 50 - 1), (hostile.many_modules, MANY),

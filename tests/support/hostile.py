@@ -123,6 +123,16 @@ def one_long_argument_in_many_slices(count):
                                4: [{10: "n", 4: n}, {10: "text", 17: 1}]}}, n), count))
 
 
+def one_long_category_in_many_slices(count):
+    return (trace.track(1, "work") + packet({12: {1: {1: 1, 2: "n" * (4 << 20)}}})
+            + joined(lambda n: packet({11: {9: trace.INSTANT, 11: 1, 23: "a", 3: 1}}, n), count))
+
+
+def one_long_name_in_many_counters(count):
+    return one_sample() + packet({12: {2: {1: 1, 2: "n" * (4 << 20)}}}) + joined(
+        lambda n: packet({11: {10: 1, 4: {10: f"k{n}", 4: 1}, 6: {2: ord("C")}}}, n), count)
+
+
 def one_long_path_in_many_mappings(count):
     interned = {17: {1: 1, 2: "p" * (4 << 20)}, 19: [{1: n, 7: 1} for n in range(1, count)]}
     return one_sample() + packet({12: interned})
@@ -136,15 +146,6 @@ def one_long_path_in_many_frames(count):
 
 def many_inlined_calls_in_a_recursion(count):
     return pprof({1: packed([1] * count), 2: 1}, {1: 1, 4: [{1: 1}] * count})
-
-
-def many_inlined_calls_at_many_addresses(count):
-    interned = {17: {1: 1, 2: "a"}, 16: {1: 1, 2: "b"}, 19: {1: 1, 2: 1, 7: 1},
-                5: [{1: n, 2: f"f{n}"} for n in range(1, count)],
-                6: [{1: n, 2: n, 3: 1, 4: 16} for n in range(1, count)],
-                7: {1: 1, 2: list(range(1, count))}}
-    return (trace.timebase() + packet({12: interned, 66: {2: 10, 3: 10, 4: 1}}, 1)
-            + packet({61: {1: "/a", 2: "b", 3: {1: 16, 2: [{1: "f"}] * count}}}))
 
 
 def many_modules(count):
@@ -174,17 +175,6 @@ def many_events_in_perf(count):
     recording = perf_data.Recording(*[perf_data.CPU_CLOCK] * 4096)
     for n in range(count):
         recording.sample(n, n + 1, n, event=n % 4096)
-    return recording.as_file()
-
-
-def many_forks_of_many_mappings(count):
-    recording = perf_data.Recording()
-    for n in range(count, 0, -1):
-        recording.map(1, 1, "/app", n << 12, 4096)
-    for n in range(2, count):
-        recording.fork(n, n, 1)
-        recording.map(n, n, "/other", 0, 4096)
-        recording.sample(n, n, 5000)
     return recording.as_file()
 
 
@@ -245,7 +235,3 @@ def many_clocks(count):
 def many_writers(count):
     return one_sample() + joined(
         lambda n: packet({12: {2: {1: 1000, 2: "a"}, 5: {1: 1000, 2: "a"}}}, sequence=n + 2), count)
-
-
-def many_compressed_bombs(count):
-    return one_sample() + field(1, {133: zstd(b"", b"\0", 255 << 20)}) * 200

@@ -7,6 +7,9 @@
 
 enum {
     LARGEST_JOINED_RECORD = 256 << 20,
+    /* Copies of a stack that hardly changes shrink more than a thousand times. */
+    LARGEST_RATIO = 5000,
+    FREE_UNPACKED_BYTES = 256 << 20,
     HEADER_BYTES = sizeof(struct perf_event_header),
 };
 
@@ -22,6 +25,7 @@ struct record_stream {
     /* Compressed records hold one zstd stream, and the records in it straddle them. */
     struct framer plain, unpacked;
     ZSTD_DStream *decoder;
+    uint64_t packed_bytes, unpacked_bytes;
     struct buffer joined; /* the pieces of one of simpleperf's large records */
     const char *damage;   /* why reading stopped */
 };
@@ -189,6 +193,7 @@ static void unpack(struct record_stream *stream, struct cursor packed) {
     struct framer *framer = &stream->unpacked;
     ZSTD_inBuffer in = {packed.at, packed.left};
     ZSTD_outBuffer out;
+    stream->packed_bytes += packed.left;
     do {
         out.pos = 0;
         out.dst = framer_room(framer, &stream->session->order, &out.size);
@@ -198,6 +203,10 @@ static void unpack(struct record_stream *stream, struct cursor packed) {
             read_record(stream, framer, record);
         if (has_failed || packed.failed)
             stream->damage = "A compressed record cannot be unpacked, so the file is damaged.";
+        stream->unpacked_bytes += out.pos;
+        if (stream->unpacked_bytes > FREE_UNPACKED_BYTES + LARGEST_RATIO * stream->packed_bytes)
+            stream->damage = "Its compressed records expand more than 5,000 times, which is the "
+                             "limit. Record without -z.";
     } while (!stream->damage && (in.pos < in.size || out.pos == out.size));
 }
 

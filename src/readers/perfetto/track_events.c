@@ -1,5 +1,7 @@
 #include "readers/perfetto/track_events.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "readers/perfetto/arguments.h"
@@ -10,6 +12,7 @@ enum {
     SCOPE_GLOBAL = 1,
     SCOPE_PROCESS = 2,
     LONGEST_CATEGORIES = 4096,
+    LONGEST_COUNTER_WORD = 1024,
 };
 
 /* One event, as it is being read. */
@@ -46,11 +49,12 @@ static const char *categories_of(const struct item *item) {
          i++) {
         if (i)
             buffer_append_byte(text, ',');
-        buffer_append_text(
-            text, i < message->n_category_iids
-                      ? profile_text(item->profile,
-                                     find_text(item, TABLE_CATEGORIES, message->category_iids[i]))
-                      : message->categories[i - message->n_category_iids]);
+        const char *category =
+            i < message->n_category_iids
+                ? profile_text(item->profile,
+                               find_text(item, TABLE_CATEGORIES, message->category_iids[i]))
+                : message->categories[i - message->n_category_iids];
+        buffer_append(text, category, strnlen(category, LONGEST_CATEGORIES));
     }
     return buffer_text(text);
 }
@@ -202,7 +206,8 @@ static void add_legacy_values(const struct item *item) {
         else
             continue;
         char *name =
-            memory_format("%s %s", profile_text(item->profile, name_of(item)),
+            memory_format("%.*s %.*s", LONGEST_COUNTER_WORD,
+                          profile_text(item->profile, name_of(item)), LONGEST_COUNTER_WORD,
                           arguments_annotation_name(item->profile, item->sequence, annotation));
         tracks_add_value(tracks, tracks_find_counter(tracks, key, name, "", COUNTER_PLAIN),
                          item->time_ns, value);
