@@ -2,7 +2,7 @@
 import struct
 
 from support import perf_data, trace
-from support.trace import field, message, packed, packet
+from support.trace import message, packed, packet
 
 HUGE = 2**63 - 1
 ZSTD_BLOCK_BYTES = 128 << 10
