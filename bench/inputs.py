@@ -23,9 +23,9 @@ class Setup:
     def ask(self, *arguments: Any) -> Any:
         return json.loads(run_once([self.stacktop, *arguments, "--format", "json"]).output)
 
-    def trace(self, kind: str, megabytes: int, stacks: int = 100_000, seed_offset: int = 0) -> tuple[Path, Any]:
+    def trace(self, kind: str, megabytes: int, seed_offset: int = 0) -> tuple[Path, Any]:
         """A synthetic trace, and its true totals."""
-        seed, stacks = self.seed + seed_offset, min(stacks, megabytes * 1000)
+        seed, stacks = self.seed + seed_offset, min(300_000, megabytes * 1000)
         path = self.folder / f"{kind}-{megabytes}-{stacks}-{seed}.pftrace"
         truth = path.with_suffix(".json")
         if not truth.exists():

@@ -71,8 +71,8 @@ def pan_and_zoom(terminal: Terminal, name: str) -> None:
 
 
 def screen(setup: Setup) -> None:
-    size = min(max(setup.sizes), 700)
-    path, truth = setup.trace("cpu", size, stacks=300_000)
+    size = max(setup.sizes)
+    path, truth = setup.trace("cpu", size)
     callsites = setup.ask("report", path, "--view", "tree", "--limit", 1)["rows_left_out"]
     print_head(f"The screen at {COLUMNS}x{ROWS}; `cpu` has {truth['samples']:,} samples and {callsites:,} callsites",
                "From the key to the last output", "Median", "99th percentile")

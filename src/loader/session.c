@@ -110,10 +110,6 @@ const char *session_before_path(const struct session *session) {
     return session->inputs[1].follow.path;
 }
 
-const struct mapping *session_mapping(const struct session *session) {
-    return session->inputs[0].namer.mapping;
-}
-
 const vector_text *session_symbol_paths(const struct session *session) {
     return &session->symbol_paths;
 }

@@ -41,8 +41,6 @@ struct load_status session_status(const struct session *session);
 const char *session_path(const struct session *session);
 /* NULL outside a difference. */
 const char *session_before_path(const struct session *session);
-/* NULL without --mapping. */
-const struct mapping *session_mapping(const struct session *session);
 /* Folders, ELF files and APKs that are searched. */
 const vector_text *session_symbol_paths(const struct session *session);
 

@@ -70,13 +70,6 @@ void lookup_retry(struct lookup *lookup, struct profile *profile) {
     lookup->seen_frames = 1;
 }
 
-size_t lookup_waiting(const struct lookup *lookup) {
-    size_t count = lookup->queue.count;
-    vector_each (id, &lookup->unsought)
-        count += lookup->modules.items[*id].held.count;
-    return count;
-}
-
 static bool is_ours(const struct lookup *lookup, frame_id id) {
     return id < lookup->is_ours.count && lookup->is_ours.items[id];
 }

@@ -39,8 +39,6 @@ void lookup_discard(struct lookup_batch *batch);
 
 /* Seeks every module again, after a path was added. A batch may be out. */
 void lookup_retry(struct lookup *lookup, struct profile *profile);
-/* Frames that wait for their turn. */
-size_t lookup_waiting(const struct lookup *lookup);
 /* The whole loop above, on one thread. */
 void lookup_run(struct lookup *lookup, struct profile *profile, struct binaries *binaries);
 /* The frames of a batch, for a caller that reads their names once it is applied. */
