@@ -134,8 +134,10 @@ static void add_frame(struct perfetto_sequence *sequence, const struct frame *fr
 /* Whether a packet can name this frame, and no other, by its module and address. */
 static bool takes_symbols(const struct stacks *stacks, const struct frame *frame) {
     const struct module *module = &stacks->modules.items[frame->module];
-    return has_virtual_addresses(module) && module->path && !is_in_kernel(stacks, frame) &&
-           !frame->given.file && !(frame->flags & FRAME_INLINED);
+    bool awaits_name =
+        module->addresses == ADDRESSES_NONE && !frame->given.name && !frame->location_count;
+    return (has_virtual_addresses(module) || awaits_name) && module->path &&
+           !is_in_kernel(stacks, frame) && !frame->given.file && !(frame->flags & FRAME_INLINED);
 }
 
 static struct frame_iids intern_frame(struct perfetto_sequence *sequence, frame_id id) {

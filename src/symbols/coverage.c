@@ -1,5 +1,7 @@
 #include "symbols/coverage.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 bool coverage_is_named(const struct stacks *stacks, frame_id id) {
@@ -49,6 +51,9 @@ static string_id explain(const struct module_coverage *known, struct profile *pr
         return module->symbol_note;
     if (known->is_sought && module->build_id)
         return known->reason;
+    if (strcmp(profile_text(profile, module->name), "[JIT]") == 0)
+        return profile_intern(profile, "no /tmp/perf-PID.map named this code. Start the runtime "
+                                       "with its option that writes one");
     return profile_intern(profile, module->addresses == ADDRESSES_KERNEL
                                        ? "the kernel hid its symbols. Record as root, or with the "
                                          "sysctl kernel.kptr_restrict=0"

@@ -87,6 +87,12 @@ class Samples(RecordingCase):
         os.unlink(done.stdout.strip())
         self.assertGreater(self.top(self.trace)["Script.hot loop"]["self"], 75)
 
+    def test_jit_code_is_named_by_a_map_that_is_written_at_exit(self):
+        done = self.record("--", self.work, "jit", 500, "late")
+        os.unlink(done.stdout.strip())
+        self.assertGreater(self.top(self.trace)["Script.hot loop"]["self"], 250)
+        self.assertNotIn("[JIT]+", "".join(self.folded(self.trace)))
+
     def test_a_program_in_another_mount_namespace(self):
         (self.folder / "inside").mkdir()
         shutil.copy(STACKTOP, self.folder / "inside/work")

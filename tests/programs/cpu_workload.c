@@ -109,7 +109,7 @@ static void maze(void) {
         wander(step * 0x9e3779b97f4a7c15ULL, 60);
 }
 
-static void jit(void) {
+static void jit(int names_late) {
 #if defined(__x86_64__)
     /* push %rbp; mov %rsp,%rbp; 1: dec %edi; jnz 1b; pop %rbp; ret */
     static const unsigned char count_down[] = {0x55, 0x48, 0x89, 0xe5, 0xff,
@@ -126,10 +126,12 @@ static void jit(void) {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
     fprintf(map, "%lx %zx Script.hot loop\n", (unsigned long)code, sizeof count_down);
-    fclose(map);
+    if (!names_late)
+        fflush(map);
     puts(path);
     while (cpu_time_us() < budget_us)
         ((void (*)(int))code)(1000000);
+    fclose(map);
 }
 
 static void *linger(void *unused) {
@@ -152,7 +154,7 @@ int main(int argc, char **argv) {
     } else if (strcmp(mode, "maze") == 0) {
         maze();
     } else if (strcmp(mode, "jit") == 0) {
-        jit();
+        jit(argc > 3);
     } else if (pthread_create(&thread, NULL, linger, NULL) == 0) {
         pthread_exit(NULL);
     }

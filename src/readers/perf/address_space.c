@@ -31,6 +31,7 @@ struct address_space {
     struct jit_map *jit_map;
     uint64_t jit_round;
     bool has_stale_names;
+    vector_u32 unnamed_jit_frames;
 };
 
 struct address_space *address_space_create(struct images *images, int64_t pid) {
@@ -53,6 +54,7 @@ void address_space_free(struct address_space *space) {
     placements_release(space->images, space->placements);
     map_free(&space->frames);
     vector_free(&space->path);
+    vector_free(&space->unnamed_jit_frames);
     if (space->jit_map)
         jit_map_free(space->jit_map);
     free(space);
@@ -141,12 +143,37 @@ static const char *find_jit_name(struct address_space *space, uint64_t address) 
     return jit_map_find(space->jit_map, address);
 }
 
-/* A JIT compiler reuses addresses, and may name code only after it has run. */
-static void refresh_jit_names(struct address_space *space) {
+static void name_earlier_jit_frames(struct address_space *space) {
+    struct profile *profile = space->images->profile;
+    size_t kept = 0;
+    vector_each (id, &space->unnamed_jit_frames) {
+        const char *name = jit_map_find(space->jit_map, profile->stacks.frames.items[*id].address);
+        if (name)
+            stacks_name_frame(&profile->stacks, *id,
+                              &(struct location){profile_intern(profile, name)}, 1);
+        else
+            space->unnamed_jit_frames.items[kept++] = *id;
+    }
+    space->unnamed_jit_frames.count = kept;
+}
+
+void address_space_refresh_jit_names(struct address_space *space) {
+    if (!space || !space->jit_map)
+        return;
     space->jit_round = space->images->round;
-    if (jit_map_refresh(space->jit_map) || space->has_stale_names)
+    if (jit_map_refresh(space->jit_map) || space->has_stale_names) {
         forget_frames(space);
+        name_earlier_jit_frames(space);
+    }
     space->has_stale_names = false;
+}
+
+static frame_id await_jit_name(struct address_space *space, uint64_t address) {
+    size_t known_count = space->images->profile->stacks.frames.count;
+    frame_id frame = frames_unnamed_jit(space->images, space->pid, address);
+    if (frame >= known_count)
+        vector_push(&space->unnamed_jit_frames, frame);
+    return frame;
 }
 
 static bool may_hold_jit_code(const struct address_space *space,
@@ -167,6 +194,9 @@ static frame_id resolve(struct address_space *space, uint64_t address) {
     const char *name = may_hold_jit_code(space, placement) ? find_jit_name(space, address) : NULL;
     if (name)
         return frames_named(images, "[JIT]", name);
+    if (images->is_live && placement && !placement->is_data &&
+        placement->image->kind == IMAGE_ANONYMOUS)
+        return await_jit_name(space, address);
     frame_id frame = placement ? frames_in_image(images, space->pid, placement, address) : 0;
     return frame ? frame : frames_unknown(images);
 }
@@ -203,7 +233,7 @@ callsite_id address_space_extend(struct address_space *space, callsite_id parent
                                  const uint64_t *addresses, size_t count) {
     struct images *images = space->images;
     if (space->jit_map && space->jit_round != images->round)
-        refresh_jit_names(space);
+        address_space_refresh_jit_names(space);
     if (images->java.is_present)
         return extend_with_java(space, parent, addresses, count);
     bool is_comparable = parent == space->path_parent && space->path_era == images->callsite_era;

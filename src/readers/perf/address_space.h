@@ -51,3 +51,6 @@ callsite_id address_space_extend(struct address_space *space, callsite_id parent
 bool address_space_lacks_file(const struct address_space *space, uint64_t address);
 /* Fills in how the unwinder finds code in this space. */
 void address_space_prepare_unwind(struct address_space *space, struct unwind_sample *sample);
+/* A JIT compiler reuses addresses, and may name code only after it has run: a JVM does as it exits.
+ * `space` may be NULL. */
+void address_space_refresh_jit_names(struct address_space *space);

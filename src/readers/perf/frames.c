@@ -33,6 +33,13 @@ frame_id frames_named(struct images *images, const char *module_path, const char
     return add_frame(images, (struct frame){.module = module}, name);
 }
 
+frame_id frames_unnamed_jit(struct images *images, int64_t pid, uint64_t address) {
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/[JIT]", pid);
+    module_id module = plain_module(images, profile_intern(images->profile, path));
+    return add_frame(images, (struct frame){address, module}, NULL);
+}
+
 frame_id frames_unknown(struct images *images) {
     if (!images->unknown_frame)
         images->unknown_frame = add_frame(images, (struct frame){0}, "[unknown]");

@@ -15,3 +15,5 @@ const char *frames_recorded_jit_name(struct images *images, int64_t pid, uint64_
 frame_id frames_named(struct images *images, const char *module_path, const char *name);
 /* The one frame for all addresses at which nothing is mapped. */
 frame_id frames_unknown(struct images *images);
+/* In a module of the process's own, so that a name can follow by address. */
+frame_id frames_unnamed_jit(struct images *images, int64_t pid, uint64_t address);

@@ -47,6 +47,7 @@ struct address_space *processes_space(struct processes *processes, thread_id thr
 }
 
 static void drop_space(struct address_space **space) {
+    address_space_refresh_jit_names(*space);
     address_space_free(*space);
     *space = NULL;
 }
@@ -160,6 +161,11 @@ bool processes_add_running(struct processes *processes, int32_t pid) {
     closedir(folder);
     thread_id main_thread = processes_thread(processes, (struct task_numbers){pid, pid});
     return address_space_read_proc(processes_space(processes, main_thread));
+}
+
+void processes_finish(struct processes *processes) {
+    vector_each (state, &processes->states)
+        address_space_refresh_jit_names(state->space);
 }
 
 void processes_free(struct processes *processes) {

@@ -38,4 +38,6 @@ void processes_name(struct processes *processes, struct task_numbers task, const
 void processes_exit(struct processes *processes, struct task_numbers task);
 /* Reads a running process from /proc. Fails with errno set. */
 bool processes_add_running(struct processes *processes, int32_t pid);
+/* Takes the names that JIT compilers wrote after the last sample. */
+void processes_finish(struct processes *processes);
 void processes_free(struct processes *processes);

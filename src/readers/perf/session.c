@@ -144,6 +144,7 @@ void perf_session_finish(struct perf_session *session) {
     struct images *images = session->images;
     order_release(&session->order, UINT64_MAX, apply_record, session);
     kernel_name_frames(&images->kernel, session->profile, &images->provenance, true);
+    processes_finish(&session->processes);
     perf_session_publish(session);
     tally_finish(&session->tally);
 }

@@ -71,7 +71,8 @@ module_id code_module(struct code *code, const char *path, string_id build_id,
     struct module *module = &code->profile->stacks.modules.items[id];
     path = profile_text(code->profile, module->path);
     bool is_elf =
-        text_ends_with(path, ".odex") || !(is_kernel(path) || is_bytecode(path, build_id));
+        text_ends_with(path, ".odex") ||
+        !(is_kernel(path) || is_bytecode(path, build_id) || text_ends_with(path, "[JIT]"));
     if (module->addresses == ADDRESSES_NONE && is_elf && (*path || build_id)) {
         module->addresses =
             mapping->has_offsets_build_id ? ADDRESSES_FILE_OFFSET : ADDRESSES_PERFETTO;
