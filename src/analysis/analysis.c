@@ -61,11 +61,29 @@ static bool is_shared(const struct analysis *analysis, const struct metric *metr
     return other && strcmp(units_usual_name(other->unit), units_usual_name(metric->unit)) == 0;
 }
 
+/* Counts of samples that were taken at different rates do not compare, but their times do. */
+static const struct metric *comparable_default(const struct analysis *analysis) {
+    const struct profile *profile = analysis->now.profile;
+    const struct metric *usual = profile_default_metric(profile);
+    if (!analysis->before.profile || !is_shared(analysis, usual) ||
+        usual->column != METRIC_COUNTS_ROWS)
+        return usual;
+    const struct samples *now = usual->samples,
+                         *before =
+                             profile_find_metric(analysis->before.profile, usual->name)->samples;
+    if (!now || !before || now->period_ns == before->period_ns)
+        return usual;
+    vector_each (metric, &profile->metrics)
+        if (metric->samples == now && metric->column == 0 && is_shared(analysis, metric))
+            return metric;
+    return usual;
+}
+
 const struct metric *analysis_metric(const struct analysis *analysis, const struct query *query,
                                      struct error *error) {
     const struct profile *profile = analysis->now.profile;
     const struct metric *wanted =
-        query->metric ? find_metric(profile, query->metric) : profile_default_metric(profile);
+        query->metric ? find_metric(profile, query->metric) : comparable_default(analysis);
     if (is_shared(analysis, wanted))
         return wanted;
     vector_each (metric, &profile->metrics)

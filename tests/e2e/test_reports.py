@@ -195,6 +195,14 @@ class Differences(Case):
             "idle": (0, 100, 100), "gone": (40, 0, -40), "new": (0, 34, 34), "parse": (60, 66, 6), "main": (0, 0, 0)})
         self.assertEqual(self.changes(self.before, self.after, "--normalise", "total")["parse"], (120, 66, -54))
 
+    def test_runs_at_different_rates_are_compared_by_time(self):
+        paths = []
+        for period, count in (2000000, 5), (1000000, 10):
+            paths.append(self.write(str(period), "".join(
+                f"app 1 1.{i:06}: {period} cpu-clock:\n\t401000 main (/app)\n" for i in range(count))))
+        self.assertEqual(self.changes(*paths, "--fail-above", "5%"), {"main": (10000000, 10000000, 0)})
+        self.assertEqual(self.changes(paths[1], paths[1]), {"main": (10, 10, 0)})
+
     def test_a_profile_against_itself_is_all_zeros(self):
         rows = self.changes(KNOWN / "exact.pftrace", KNOWN / "exact.pftrace").values()
         self.assertEqual({change for _, _, change in rows}, {0})
