@@ -54,6 +54,8 @@ static bool describe_slice(struct describer *describer) {
         buffer_append(next_detail(describer), line, strcspn(line, "\n"));
         line += strcspn(line, "\n");
     }
+    if (describer->thread)
+        append_thread(next_detail(describer), painter->profile, describer->thread);
     return true;
 }
 
@@ -166,6 +168,8 @@ static bool describe_state(struct describer *describer) {
     if (change->state == STATE_RUNNING)
         buffer_format(&describer->title, " on cpu %d", change->cpu);
     describe_wake_up(describer, track, change);
+    if (!describer->detail.size)
+        append_thread(&describer->detail, profile, describer->thread);
     return true;
 }
 

@@ -341,7 +341,9 @@ static void show_details(void *context, int which) {
     struct timeline_state *state = context;
     const struct picture_focus *focus = &picture_of(state)->focus;
     struct buffer text = {0};
-    buffer_format(&text, "%s\n\n", focus->title);
+    buffer_format(
+        &text, "%s\n\nfrom %s to %s%s\n", focus->title, timeline_time_text(focus->start_ns, 1).text,
+        timeline_time_text(focus->end_ns, 1).text, focus->is_unfinished ? ", and unfinished" : "");
     for (const char *part = focus->detail, *end; *part; part = end + strspn(end, " ")) {
         end = strstr(part, PICTURE_DETAIL_GAP);
         end = end ? end : part + strlen(part);
