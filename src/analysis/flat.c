@@ -116,6 +116,13 @@ void flat_sort_by_total(flat_rows *rows, const struct tree *tree) {
         qsort_r(rows->items, rows->count, sizeof *rows->items, compare_totals, (void *)tree);
 }
 
+static int compare_calls(const void *first, const void *second, void *tree) {
+    const struct flat_row *a = first, *b = second;
+    int order = COMPARE(b->self, a->self);
+    order = order ? order : COMPARE(b->calls, a->calls);
+    return order ? order : compare_totals(first, second, tree);
+}
+
 void flat_add_calls(flat_rows *rows, const struct tree *calls) {
     int64_t *counts = memory_zeroed(calls->functions.count, sizeof *counts);
     vector_each (node, &calls->nodes)
@@ -128,6 +135,8 @@ void flat_add_calls(flat_rows *rows, const struct tree *calls) {
         if (counts[function])
             vector_push(rows, (struct flat_row){.function = function, .calls = counts[function]});
     free(counts);
+    if (rows->count)
+        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_calls, (void *)calls);
 }
 
 /* By node: whether the function is there or below. The caller frees it. */

@@ -19,7 +19,8 @@ typedef VECTOR(struct flat_row) flat_rows;
 flat_rows flat_functions(const struct tree *tree);
 void flat_sort_by_total(flat_rows *rows, const struct tree *tree);
 /* Fills in `calls` from a tree of the `calls` metric, and adds the functions that only it has.
- * `calls` must be the newer tree, and its functions then name the rows. */
+ * `calls` must be the newer tree, and its functions then name the rows. The order is gprof's: by
+ * self, and then by calls. */
 void flat_add_calls(flat_rows *rows, const struct tree *calls);
 
 /* Who calls a function and whom it calls, by the weight that passes that way (in `total`). */

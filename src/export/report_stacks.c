@@ -128,7 +128,8 @@ static function_id choose_function(const struct report_request *request, const s
             wanted = filter->pattern;
     flat_rows rows = flat_functions(tree);
     function_id chosen = !wanted && rows.count ? rows.items[0].function : 0;
-    error_set(error, "no function matches '%s'", wanted ? wanted : "");
+    error_set(error, "no function matches '%s' in the stacks of %s", wanted ? wanted : "",
+              tree->metric ? tree->metric : "this profile");
     flat_sort_by_total(&rows, tree);
     vector_each (row, &rows)
         if (!chosen && wanted && strcmp(tree->functions.items[row->function].name, wanted) == 0)

@@ -18,7 +18,7 @@ struct callers {
     function_id middle, chosen; /* the second is the row that the cursor keeps to */
     vector_u32 walked;
     uint64_t tree_version;
-    bool is_drawn;
+    bool is_drawn, is_absent;
 };
 
 static const struct flat_row *rows_of(const struct callers *view, enum part part, size_t *count) {
@@ -45,6 +45,7 @@ static void update(struct callers *view) {
     view->tree_version = browser->tree_version;
     flat_free_neighbours(&view->neighbours);
     view->neighbours = flat_neighbours(browser->tree, middle);
+    view->is_absent = middle && !selection_heaviest(browser->tree, middle);
     size_t count;
     const struct flat_row *rows = rows_of(view, view->part, &count);
     for (size_t row = 0; row < count; row++)
@@ -76,7 +77,9 @@ static void draw_part(struct callers *view, const struct function_grid *table, s
     }
     struct box line = box_inset(box, 2, 0);
     if (!count)
-        canvas_put(browser->canvas, &line, ROLE_FAINT, absences[part]);
+        canvas_put(browser->canvas, &line, ROLE_FAINT,
+                   view->is_absent ? "unknown: no stack of this metric and these filters has it"
+                                   : absences[part]);
 }
 
 static void draw(void *state, struct canvas *canvas, struct box box) {

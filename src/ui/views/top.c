@@ -48,10 +48,10 @@ static void update_rows(struct top *top) {
     top->rows.count = 0;
     vector_each (row, browser->rows)
         vector_push(&top->rows, *row);
-    if (top->is_by_total)
-        flat_sort_by_total(&top->rows, browser->tree);
     if (calls)
         flat_add_calls(&top->rows, calls);
+    if (top->is_by_total)
+        flat_sort_by_total(&top->rows, top->names);
     for (size_t row = 0; row < top->rows.count; row++)
         if (top->rows.items[row].function == browser->selection.function)
             top->list.cursor = row;
@@ -167,12 +167,21 @@ static void reorder(void *state, int which) {
     top->tree_version = 0;
 }
 
+/* A function that took no time is in no stack of that metric, but its calls are counted. */
+static void show_callers(void *state, int which) {
+    struct top *top = state;
+    const struct flat_row *row = top->list.count ? &top->rows.items[top->list.cursor] : NULL;
+    if (row && row->calls && !row->total)
+        query_set_metric(browser_edit_query(top->browser, NULL), "calls");
+    actions_show_callers(state, which);
+}
+
 static void close_view(void *state) {
     vector_free(&((struct top *)state)->rows);
 }
 
 static const struct action actions[] = {
-    {"Enter", "the function's callers and callees", "callers", actions_show_callers},
+    {"Enter", "the function's callers and callees", "callers", show_callers},
     {"o", "order by self or by total", "order", reorder},
 };
 
