@@ -89,7 +89,8 @@ def other_files(setup: Setup) -> None:
         # The tool is run directly, which spares it the go command's start-up.
         pprof = run_once(["go", "tool", "-n", "pprof"]).output.strip()
         for path in filter(None, [made, corpus("pprof/go-cpu-large.pprof")]):
-            ours, theirs = race([setup.stacktop, "report", path, "--metric", "samples", "--format", "json"],
+            ours, theirs = race([setup.stacktop, "report", path, "--metric", "samples", "--limit", 50,
+                                 "--format", "json"],
                                 [pprof, "-top", "-symbolize=none", "-sample_index=samples", path])
             agree(path.name, json.loads(ours.output)["total"], int(re.findall(r"of (\d+) total", theirs.output)[0]))
             print_race(f"pprof, {path.stat().st_size / 1e6:.1f} MB", ours, "go tool pprof", theirs)

@@ -214,6 +214,3 @@ bool device_pull_to_buffer(struct device *device, const char *remote_path, size_
 /* `local_path` keeps its old content unless the whole file arrives. "-" is standard output. */
 bool device_pull_to_file(struct device *device, const char *remote_path, const char *local_path,
                          struct error *error);
-/* Makes the folders that lead to it. */
-bool device_push(struct device *device, const void *bytes, size_t size, const char *remote_path,
-                 unsigned mode, struct error *error);

@@ -77,19 +77,3 @@ bool device_pull_to_file(struct device *device, const char *remote_path, const c
     file_draft_discard(&draft);
     return false;
 }
-
-bool device_push(struct device *device, const void *bytes, size_t size, const char *remote_path,
-                 unsigned mode, struct error *error) {
-    if (device_is_adb(device))
-        return adb_sync_push(device, bytes, size, remote_path, mode, error);
-    char octal[16];
-    snprintf(octal, sizeof octal, "%o", mode);
-    const char *script =
-        "mkdir -p -- \"$(dirname -- \"$1\")\" && cat >\"$1\" && chmod -- $2 \"$1\"";
-    struct device_command command = {DEVICE_WORDS("sh", "-c", script, "sh", remote_path, octal),
-                                     .input = bytes, .input_size = size};
-    char *answer = device_ask(device, &command, error);
-    bool is_pushed = answer;
-    free(answer);
-    return is_pushed;
-}

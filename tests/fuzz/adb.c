@@ -127,10 +127,8 @@ static void make_request(struct device *device, uint8_t choice) {
         free(device_ask(device, &(struct device_command){.script = "id"}, &error));
         break;
     case 2:
-        device_pull_to_buffer(device, "/file", 1 << 16, &content, &error);
-        break;
     case 3:
-        device_push(device, "content", strlen("content"), "/file", 0600, &error);
+        device_pull_to_buffer(device, "/file", 1 << 16, &content, &error);
         break;
     case 4:
         stored_list_folder(device, "/folder", &files, &error);

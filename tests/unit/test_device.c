@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "device/device.h"
@@ -88,14 +89,13 @@ UNIT_TEST(device_waits_end_at_a_deadline_or_when_cancelled) {
     cancel_free(cancel);
 }
 
-UNIT_TEST(device_files_come_back_as_they_were_pushed) {
+UNIT_TEST(device_files_are_pulled_whole_and_within_their_limit) {
     char folder[] = "/tmp/stacktop-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
-    char *path = memory_format("%s/new folder/$a;'b'", folder);
+    char *path = memory_format("%s/a b $a;'b'", folder);
     struct device *device = device_open("local", NULL, NULL);
     struct buffer copy = {0};
-    assert_true(device_push(device, "a\0\r\n", 4, path, 0700, NULL));
-    assert_int_equal(access(path, X_OK), 0);
+    assert_true(file_replace(path, "a\0\r\n", 4, NULL));
     assert_false(device_pull_to_buffer(device, path, 3, &copy, NULL));
     assert_true(device_pull_to_buffer(device, path, 4, &copy, NULL));
     assert_int_equal(copy.size, 4);

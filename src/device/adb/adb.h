@@ -28,8 +28,6 @@ typedef void adb_file_visitor(void *context, const struct adb_file *file);
 
 bool adb_sync_pull(struct device *device, const char *path, device_sink *sink, void *context,
                    struct error *error);
-bool adb_sync_push(struct device *device, const void *bytes, size_t size, const char *path,
-                   unsigned mode, struct error *error);
 /* A folder that is missing or cannot be read is empty. */
 bool adb_sync_list(struct device *device, const char *folder, adb_file_visitor *visit,
                    void *context, struct error *error);

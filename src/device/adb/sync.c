@@ -107,28 +107,6 @@ bool adb_sync_pull(struct device *device, const char *path, device_sink *sink, v
                           receive_file(&sync, sink, context, error));
 }
 
-static bool send_file(struct sync *sync, const char *bytes, size_t size, struct error *error) {
-    for (size_t done = 0; done < size; done += MOST_DATA_BYTES) {
-        size_t part = MIN(size - done, MOST_DATA_BYTES);
-        if (!send_message(sync, "DATA", part, bytes + done, part, error))
-            return false;
-    }
-    if (!send_message(sync, "DONE", (uint32_t)time(NULL), "", 0, error))
-        return false;
-    const uint8_t *header = take(sync, HEADER_BYTES, error);
-    return header && (has_id(header, "OKAY") || report_refusal(sync, header, "write", error));
-}
-
-bool adb_sync_push(struct device *device, const void *bytes, size_t size, const char *path,
-                   unsigned mode, struct error *error) {
-    char *argument = memory_format("%s,%u", path, S_IFREG | mode);
-    struct sync sync;
-    bool has_begun = begin(&sync, device, "SEND", argument, error);
-    free(argument);
-    sync.path = path;
-    return end(&sync, has_begun && send_file(&sync, bytes, size, error));
-}
-
 static struct adb_file parse_status(const uint8_t *status, const char *name) {
     return (struct adb_file){name, adb_load_u32(status + 4), adb_load_u32(status + 8),
                              adb_load_u32(status + 12)};
