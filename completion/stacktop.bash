@@ -7,6 +7,12 @@ _stacktop_values() {
   *:--view) echo top tree bottom-up flame callers growth modules slices threads counters logs ;;
   *:--group) echo function line module thread process ;;
   *:--theme) echo default dark light high-contrast colour-blind-safe mono ;;
+  *:--call-graph) echo dwarf fp ;;
+  *:--sampler) echo perfetto simpleperf timer ;;
+  *:--normalise) echo total duration ;;
+  *:--priority) echo debug info warning error fatal ;;
+  # compgen expands its words, and a phone chooses its own serial.
+  *:--device) "${COMP_WORDS[0]}" devices --format csv 2>/dev/null | sed -n '2,$ s/^\([[:alnum:]._-]*\),.*/\1/p' ;;
   esac
 }
 

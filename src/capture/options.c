@@ -121,7 +121,8 @@ bool capture_options_check_platform(const struct capture_options *options,
         enum capture_field_kind kind = capture_field_of(row)->kind;
         if (kind != FIELD_BYTES && kind != FIELD_DURATION && capture_field_is_given(row, options) &&
             !capture_field_is_available(row, platform, &why))
-            return error_set(error, "--%s %s", row->name, why.message);
+            return error_set(error, "--%s %s%s", row->name, why.message,
+                             platform->is_android ? "" : ". Choose one with --device SERIAL");
     }
     if (platform->is_android && options->sampler == SAMPLER_TIMER)
         return error_set(error, "--sampler timer is for Linux hosts: use perfetto or simpleperf");

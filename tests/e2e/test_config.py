@@ -184,7 +184,7 @@ class Specs(ConfigCase):
         self.stacktop("record", "--spec", json.dumps({"types": ["memory"], "options": options}),
                       "-o", "out", "--", "ls")
         self.assertGreater(self.totals("out")["allocated-bytes"], 0)
-        self.assertIn("--power needs an Android device", self.stacktop(
+        self.assertIn("--power needs an Android device. Choose one with --device", self.stacktop(
             "record", "--spec", '{"types": ["battery"]}', "-o", "x", "--", "ls", status=1).stderr)
 
     def test_a_wrong_spec_names_the_cause(self):

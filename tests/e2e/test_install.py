@@ -4,6 +4,7 @@ import shlex
 import subprocess
 
 from support.case import BUILD, SOURCE, STACKTOP, Case
+from support.phone import AdbServer, Phone
 
 
 class Installed(Case):
@@ -36,12 +37,15 @@ class Installed(Case):
         def complete(*words):
             script = (f"source {shlex.quote(str(SOURCE / 'completion/stacktop.bash'))}; COMP_WORDS=(\"$@\"); "
                       "COMP_CWORD=$(($# - 1)); _stacktop; echo \"${COMPREPLY[@]}\"")
-            return subprocess.check_output(["bash", "-c", script, "bash", STACKTOP, *words], text=True).split()
+            return subprocess.check_output(["bash", "-c", script, "bash", STACKTOP, *words], text=True,
+                                           env=self.env).split()
 
         self.assertEqual(complete("re"), ["record", "report"])
         self.assertEqual(complete("diff", "--fa"), ["--fail-above"])
         self.assertEqual(complete("--hea"), ["--heap"])
         self.assertEqual(complete("report", "x", "--view", "f"), ["flame"])
+        AdbServer(self, Phone(self), Phone(self, serial="$(id)"))
+        self.assertEqual(complete("ps", "--device", ""), ["local", "PHONE1"])
         views = self.stacktop("report", "--view", "?", status=2).stderr.split("one of ")[1].splitlines()[0]
         self.assertEqual(complete("report", "--view", ""), views.split(", "))
 

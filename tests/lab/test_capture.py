@@ -1,4 +1,5 @@
 """Captures with the real adbd and Perfetto."""
+import signal
 import subprocess
 
 from support.case import STACKTOP
@@ -98,6 +99,24 @@ class Capture(LabCase):
         self.assertIn("no android.heapprofd", self.stacktop(
             "record", "--device", self.device, "--heap", "--name", "traced", "-o", "heap",
             status=1).stderr)
+        self.assert_left_clean()
+
+    def test_a_hang_up_stops_and_saves(self):
+        recorder = self.start_recording("out")
+        self.keep_the_devices_copy()
+        recorder.send_signal(signal.SIGHUP)
+        self.assertEqual(recorder.wait(180), 0)
+        self.assert_is_the_devices_copy("out")
+        self.assert_left_clean()
+
+    def test_a_full_disk_there_keeps_what_was_recorded(self):
+        self.shell(f"mount -t tmpfs -o size=16m none {TRACES}")
+        self.addCleanup(self.shell, f"umount -l {TRACES}")
+        recorder = self.start_recording("out")
+        self.shell(f"cat /dev/zero >{TRACES}/ballast", status=1)
+        self.assertIn("storage is full", recorder.communicate(timeout=180)[1])
+        self.assertEqual(recorder.returncode, 1)
+        self.assertIn("start", self.slices("out"))
         self.assert_left_clean()
 
     def test_a_reboot_keeps_what_was_recorded(self):
