@@ -83,7 +83,9 @@ dist_doc_DATA = README.md NEWS
 udevrulesdir = $(prefix)/lib/udev/rules.d
 dist_udevrules_DATA = udev/51-stacktop.rules
 completiondir = $(datadir)/bash-completion/completions
-EXTRA_DIST = $(SCHEMAS) .ci .clang-format .clang-tidy .flake8 bench completion docs scripts src tests
+# bench is also a target, which naming the folder here would run.
+EXTRA_DIST = $(SCHEMAS) .ci .clang-format .clang-tidy .flake8 $(wildcard $(srcdir)/bench/*) \
+	completion docs scripts src tests
 
 install-data-local:
 	$(MKDIR_P) "$(DESTDIR)$(completiondir)" "$(DESTDIR)$(docdir)/docs"

@@ -8,9 +8,13 @@ from support.phone import AdbServer, Phone
 
 
 class Installed(Case):
+    def make(self, *arguments):
+        done = subprocess.run(["make", "--silent", "-C", BUILD, *arguments], capture_output=True, text=True,
+                              env={**self.env, "MAKEFLAGS": ""})
+        self.assertEqual(done.returncode, 0, done.stderr)
+
     def test_a_moved_installation_finds_its_agent(self):
-        subprocess.run(["make", "--silent", "-C", BUILD, "install", f"DESTDIR={self.folder}/stage", "prefix=/opt/x"],
-                       check=True, capture_output=True, env={**self.env, "MAKEFLAGS": ""})
+        self.make("install", f"DESTDIR={self.folder}/stage", "prefix=/opt/x")
         prefix = (self.folder / "stage/opt/x").rename(self.folder / "moved")
         for name in ("share/man/man1/stacktop.1", "share/bash-completion/completions/stacktop",
                      "lib/udev/rules.d/51-stacktop.rules", "share/stacktop/themes/dark.json"):
@@ -20,6 +24,14 @@ class Installed(Case):
                               stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
         self.assertIn(str(prefix / "lib/stacktop/libstacktop-agent.so"), maps)
         self.assertGreater(self.totals(self.folder / "heap.pftrace")["allocated-bytes"], 0)
+
+    def test_the_tarball_holds_every_file_of_the_repository(self):
+        if not (SOURCE / ".git").exists():
+            self.skipTest("this is not a clone")
+        self.make("distdir", f"distdir={self.folder}/dist", "BENCH_FLAGS=--must-not-run")
+        names = subprocess.check_output([self.need("git"), "-c", f"safe.directory={SOURCE}", "ls-files", "-z"],
+                                        cwd=SOURCE, text=True).split("\0")
+        self.assertEqual([name for name in names if "/" in name and not (self.folder / "dist" / name).exists()], [])
 
     def test_configure_names_every_missing_library_and_its_package(self):
         done = subprocess.run([SOURCE / "configure", "--quiet", f"PKG_CONFIG_LIBDIR={self.folder}", "PKG_CONFIG_PATH=",
