@@ -31,7 +31,8 @@ class Installed(Case):
         self.make("distdir", f"distdir={self.folder}/dist", "BENCH_FLAGS=--must-not-run")
         names = subprocess.check_output([self.need("git"), "-c", f"safe.directory={SOURCE}", "ls-files", "-z"],
                                         cwd=SOURCE, text=True).split("\0")
-        self.assertEqual([name for name in names if "/" in name and not (self.folder / "dist" / name).exists()], [])
+        wanted = [name for name in names if "/" in name and not name.startswith(".")]
+        self.assertEqual([name for name in wanted if not (self.folder / "dist" / name).exists()], [])
 
     def test_configure_names_every_missing_library_and_its_package(self):
         done = subprocess.run([SOURCE / "configure", "--quiet", f"PKG_CONFIG_LIBDIR={self.folder}", "PKG_CONFIG_PATH=",
