@@ -47,16 +47,35 @@ static string_id string_for(struct writer *writer, const char *text) {
     return id;
 }
 
-/* A function is its own location, under the same id. */
-static void put_function(struct writer *writer, function_id id, const struct function *function) {
+static uint64_t put_mapping(struct writer *writer, const char *module) {
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = string_for(writer, function->module);
+    mapping.id = string_for(writer, module);
     mapping.path = (int64_t)mapping.id;
     mapping.has_functions = true;
     if (mapping.id && !map_get(&writer->mappings, mapping.id)) {
         map_put(&writer->mappings, mapping.id, 1);
         put(writer, FIELD_MAPPING, &mapping.base);
     }
+    return mapping.id;
+}
+
+/* pprof titles a profile with its first mapping, which should be the program. */
+static void put_main_mapping(struct writer *writer, const struct tree *tree) {
+    const char *program = "";
+    int64_t heaviest = 0;
+    for (node_id id = 1; id < tree->nodes.count; id++) {
+        const char *module = tree_function(tree, id)->module;
+        if (tree->nodes.items[id].size > heaviest && *module && *module != '[' &&
+            !strstr(module, ".so")) {
+            heaviest = tree->nodes.items[id].size;
+            program = module;
+        }
+    }
+    put_mapping(writer, program);
+}
+
+/* A function is its own location, under the same id. */
+static void put_function(struct writer *writer, function_id id, const struct function *function) {
     Pprof__Function entry = PPROF__FUNCTION__INIT;
     entry.id = id;
     entry.name = string_for(writer, function->name);
@@ -67,7 +86,7 @@ static void put_function(struct writer *writer, function_id id, const struct fun
     line.number = function->whole != id ? function->line : 0;
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
-    location.mapping_id = mapping.id;
+    location.mapping_id = put_mapping(writer, function->module);
     location.n_lines = 1;
     location.lines = (Pprof__Line *[]){&line};
     put(writer, FIELD_LOCATION, &location.base);
@@ -129,6 +148,7 @@ static void put_profile(struct writer *writer, const struct export_request *requ
             string_for(writer, strcmp((*tree)->unit, "ns") == 0 ? "nanoseconds" : (*tree)->unit);
         put(writer, FIELD_SAMPLE_TYPE, &type.base);
     }
+    put_main_mapping(writer, trees->items[0]);
     put_samples(writer, trees);
     Pprof__Profile rest = PPROF__PROFILE__INIT;
     rest.default_sample_type = string_for(writer, trees->items[0]->metric);

@@ -68,6 +68,7 @@ class RoundTrips(Exporting):
         text = subprocess.run([self.need("go"), "tool", "pprof", "-top", "-unit=B", "-nodefraction=0", path],
                               capture_output=True, text=True, check=True).stdout
         self.assertIn("of 2455078B total", text)
+        self.assertIn("File: heap_workload", text)
         self.assertRegex(text, r"1920000B +\S+ +leak_steadily")
 
     def test_a_difference_exports_signed(self):
