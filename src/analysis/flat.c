@@ -23,15 +23,17 @@ static void add_self(struct flat_row *row, int64_t weight, int64_t before) {
     row->before.self = wrapping_add(row->before.self, before);
 }
 
+static void add_total(struct flat_row *row, const struct tree *tree, node_id node) {
+    row->total = wrapping_add(row->total, tree->nodes.items[node].total);
+    row->before.total = wrapping_add(row->before.total, tree_before(tree, node).total);
+}
+
 /* Only the outermost of a function's nodes on a stack adds to its total. */
 static void tally_enter(struct tally *tally, function_id function, const struct tree *tree,
                         node_id node) {
-    struct flat_row *row = &tally->rows[function];
     tally->is_used[function] = true;
-    if (tally->on_stack[function]++)
-        return;
-    row->total = wrapping_add(row->total, tree->nodes.items[node].total);
-    row->before.total = wrapping_add(row->before.total, tree_before(tree, node).total);
+    if (!tally->on_stack[function]++)
+        add_total(&tally->rows[function], tree, node);
 }
 
 static int compare_totals(const void *first, const void *second, void *context) {
@@ -139,54 +141,70 @@ void flat_add_calls(flat_rows *rows, const struct tree *calls) {
         qsort_r(rows->items, rows->count, sizeof *rows->items, compare_calls, (void *)calls);
 }
 
-/* By node: whether the function is there or below. The caller frees it. */
-static bool *mark_paths_to(const struct tree *tree, function_id function) {
-    bool *leads_there = memory_zeroed(tree->nodes.count, sizeof(bool));
-    for (size_t id = tree->nodes.count; id-- > 1;) {
-        const struct node *node = &tree->nodes.items[id];
-        if (leads_there[id] || node->function == function)
-            leads_there[id] = leads_there[node->parent] = true;
-    }
-    return leads_there;
+/* For each node, the list of the distinct neighbours on its stack, so that one which recurs counts
+ * once. A list shares its tail with the parent's, and is short. This allows one pass in the order
+ * of memory, which is several times as quick as a tour. */
+struct neighbour_link {
+    function_id function;
+    uint32_t next; /* index + 1 */
+};
+
+struct neighbour_tally {
+    struct tally tally;
+    uint32_t *lists; /* by node */
+    VECTOR(struct neighbour_link) links;
+};
+
+static struct neighbour_tally neighbour_tally_create(const struct tree *tree) {
+    return (struct neighbour_tally){tally_create(tree),
+                                    memory_zeroed(tree->nodes.count, sizeof(uint32_t))};
+}
+
+static void add_neighbour(struct neighbour_tally *side, function_id neighbour,
+                          const struct tree *tree, node_id node) {
+    side->tally.is_used[neighbour] = true;
+    add_self(&side->tally.rows[neighbour], tree->nodes.items[node].self,
+             tree_before(tree, node).self);
+    for (uint32_t at = side->lists[node]; at; at = side->links.items[at - 1].next)
+        if (side->links.items[at - 1].function == neighbour)
+            return;
+    add_total(&side->tally.rows[neighbour], tree, node);
+    vector_push(&side->links, (struct neighbour_link){neighbour, side->lists[node]});
+    side->lists[node] = (uint32_t)side->links.count;
+}
+
+static flat_rows neighbour_tally_finish(struct neighbour_tally *side, const struct tree *tree) {
+    free(side->lists);
+    vector_free(&side->links);
+    return tally_finish(&side->tally, tree, compare_totals);
 }
 
 struct neighbours flat_neighbours(const struct tree *tree, function_id function) {
-    struct tally callers = tally_create(tree), callees = tally_create(tree);
-    bool *leads_there = mark_paths_to(tree, function);
-    /* The function itself is tallied in the callees' row 0, which no callee uses. */
-    for (struct tour tour = {0}; tour_next(tree, &tour);) {
-        const struct node *node = &tree->nodes.items[tour.node];
+    struct neighbour_tally callers = neighbour_tally_create(tree),
+                           callees = neighbour_tally_create(tree);
+    struct neighbours result = {0};
+    for (node_id id = 1; id < tree->nodes.count; id++) {
+        const struct node *node = &tree->nodes.items[id];
         function_id caller = tree->nodes.items[node->parent].function;
-        if (node->function == function && tour.is_leaving) {
-            callers.on_stack[caller]--;
-            callees.on_stack[0]--;
-        } else if (node->function == function) {
-            tally_enter(&callers, caller, tree, tour.node);
-            tally_enter(&callees, 0, tree, tour.node);
-            add_self(&callers.rows[caller], node->self, tree_before(tree, tour.node).self);
-            add_self(&callees.rows[0], node->self, tree_before(tree, tour.node).self);
+        callers.lists[id] = callers.lists[node->parent];
+        callees.lists[id] = callees.lists[node->parent];
+        if (node->function == function) {
+            if (!callers.lists[id])
+                add_total(&result.function, tree, id);
+            add_self(&result.function, node->self, tree_before(tree, id).self);
+            add_neighbour(&callers, caller, tree, id);
+            result.has_function = true;
         }
-        if (caller == function && tour.is_leaving) {
-            callees.on_stack[node->function]--;
-        } else if (caller == function) {
-            tally_enter(&callees, node->function, tree, tour.node);
-            add_self(&callees.rows[node->function], node->self, tree_before(tree, tour.node).self);
-        }
-        /* The tour jumps about in memory, so it is spared what cannot hold the function. */
-        if (!tour.is_leaving && !leads_there[tour.node]) {
-            callees.on_stack[node->function] -= caller == function;
-            tour.is_leaving = true;
-        }
+        if (caller == function)
+            add_neighbour(&callees, node->function, tree, id);
     }
-    free(leads_there);
-    struct neighbours result = {callees.rows[0]};
     result.function.function = function;
     if (!function) {
         result.function.total = tree->nodes.items[0].total;
         result.function.before = tree_before(tree, 0);
     }
-    result.callers = tally_finish(&callers, tree, compare_totals);
-    result.callees = tally_finish(&callees, tree, compare_totals);
+    result.callers = neighbour_tally_finish(&callers, tree);
+    result.callees = neighbour_tally_finish(&callees, tree);
     return result;
 }
 

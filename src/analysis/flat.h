@@ -27,6 +27,7 @@ void flat_add_calls(flat_rows *rows, const struct tree *calls);
 struct neighbours {
     struct flat_row function;
     flat_rows callers, callees;
+    bool has_function; /* whether any stack holds it */
 };
 
 struct neighbours flat_neighbours(const struct tree *tree, function_id function);

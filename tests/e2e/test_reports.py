@@ -56,6 +56,13 @@ class Queries(Case):
                          [("caller", "main", 40), ("caller", "parse", 10), ("function", "parse", 40),
                           ("callee", "lex", 40), ("callee", "parse", 10)])
 
+    def test_a_neighbour_that_recurs_counts_once_in_a_stack(self):
+        path = self.write("mutual.folded", "a;f;g;f;g;f 1\na;f;g;f;h 10\nb;f;f;f 100\ng;x 1000\n")
+        rows = self.json("report", path, "--view", "callers", "--function", "f")["rows"]
+        self.assertEqual({(row["role"], row["name"]): row["total"] for row in rows}, {
+            ("caller", "a"): 11, ("caller", "g"): 11, ("caller", "b"): 100, ("caller", "f"): 100,
+            ("function", "f"): 111, ("callee", "f"): 100, ("callee", "g"): 11, ("callee", "h"): 10})
+
     def test_the_text_flame_graph_is_to_scale(self):
         lines = self.stacktop("report", self.path, "--view", "flame").stdout.splitlines()
         self.assertEqual(lines[2], f"[{'main':94}][{'worker':22}]")

@@ -45,7 +45,7 @@ static void update(struct callers *view) {
     view->tree_version = browser->tree_version;
     flat_free_neighbours(&view->neighbours);
     view->neighbours = flat_neighbours(browser->tree, middle);
-    view->is_absent = middle && !selection_heaviest(browser->tree, middle);
+    view->is_absent = middle && !view->neighbours.has_function;
     size_t count;
     const struct flat_row *rows = rows_of(view, view->part, &count);
     for (size_t row = 0; row < count; row++)
