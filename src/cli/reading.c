@@ -4,6 +4,7 @@
 
 #include "analysis/summary.h"
 #include "base/units.h"
+#include "capture/state.h"
 #include "loader/settings.h"
 
 struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
@@ -24,9 +25,23 @@ struct session *reading_open(struct reading *reading, const char *path, const ch
     return session;
 }
 
+/* Nothing in the file itself tells that more is to come. */
+static void say_if_unfinished(const char *path) {
+    enum capture_condition condition = capture_condition(path);
+    if (condition == CAPTURE_LIVE)
+        command_say("%s is still being recorded, so this is what it holds so far", path);
+    else if (condition == CAPTURE_ABANDONED)
+        command_say("the capture in %s was interrupted. 'stacktop stop' with that file recovers "
+                    "the rest, and cleans up",
+                    path);
+}
+
 struct session *reading_load(struct reading *reading, const char *path, const char *before_path) {
     struct error error;
     reading->load.skip_dwarf = reading->query.no_inline && reading->query.grouping != GROUP_LINE;
+    if (before_path)
+        say_if_unfinished(before_path);
+    say_if_unfinished(path);
     struct session *session = reading_open(reading, path, before_path, &error);
     if (session && session_load(session, &error))
         return session;

@@ -22,6 +22,7 @@ class Faults(RecordingCase):
         with self.trace.open("ab") as trace:
             trace.write(b"\x0a\x7fhalf of a packet")
         self.assertIn(f"stacktop stop {self.trace}", self.stacktop("record", "--", "true").stderr)
+        self.assertIn("was interrupted. 'stacktop stop'", self.stacktop("report", self.trace).stderr)
         self.assertIn("recovered", self.stacktop("stop", self.trace).stderr)
         self.assert_whole()
         self.assertEqual(self.totals(self.trace)["samples"], before)
