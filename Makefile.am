@@ -333,7 +333,6 @@ libstacktop_a_SOURCES = \
 	src/device/remote.c \
 	src/device/stored.c \
 	src/device/stream.c \
-	src/device/thread.c \
 	src/capture/abilities.c \
 	src/capture/agent/attach.c \
 	src/capture/agent/backend.c \

@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "base/thread.h"
 #include "device/channel.h"
 #include "device/device.h"
-#include "device/thread.h"
 
 struct device {
     char *id;

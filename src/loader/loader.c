@@ -1,11 +1,11 @@
 #include "loader/loader.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #define PROGRESS_PERIOD_NS (30 * NS_PER_MS)
 
@@ -104,16 +104,7 @@ struct loader *loader_start(struct session *session) {
     loader->status = session_status(session);
     pthread_mutex_init(&loader->lock, NULL);
     analysis_watch(session_analysis(session), &loader->cancel);
-
-    /* Signals from outside are for the screen's thread. Those of a crash must reach its handler. */
-    sigset_t blocked, old;
-    sigfillset(&blocked);
-    for (const int *fault = (const int[]){SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, 0}; *fault;
-         fault++)
-        sigdelset(&blocked, *fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &old);
-    memory_check(pthread_create(&loader->thread, NULL, work, loader) == 0 ? loader : NULL);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    memory_check(thread_start(&loader->thread, work, loader, NULL) ? loader : NULL);
     return loader;
 }
 

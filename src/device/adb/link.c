@@ -279,7 +279,7 @@ struct adb_link *adb_link_connect(const struct device *device, struct error *err
                             ? connect_tcp(&link->wire, device, error)
                             : !!(link->usb = adb_usb_open(device->address, &link->wire.fd, error));
     if (is_connected && adb_shake_hands(device, &link->wire, &link->payload_limit, error) &&
-        device_start_thread(&link->thread, carry_streams, link, error))
+        thread_start(&link->thread, carry_streams, link, error))
         return link;
     release(link);
     return NULL;

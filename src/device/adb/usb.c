@@ -184,9 +184,8 @@ static bool start_carrying(struct adb_usb *usb, int *fd, struct error *error) {
     libusb_clear_halt(usb->handle, usb->phone.in_endpoint);
     libusb_clear_halt(usb->handle, usb->phone.out_endpoint);
     drain(usb);
-    usb->has_reader = device_start_thread(&usb->reader, carry_from_phone, usb, error);
-    usb->has_writer =
-        usb->has_reader && device_start_thread(&usb->writer, carry_to_phone, usb, error);
+    usb->has_reader = thread_start(&usb->reader, carry_from_phone, usb, error);
+    usb->has_writer = usb->has_reader && thread_start(&usb->writer, carry_to_phone, usb, error);
     if (usb->has_writer)
         *fd = ends[0];
     else

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/paths.h"
+#include "base/thread.h"
 #include "capture/android/checks.h"
-#include "device/thread.h"
 
 enum {
     FIRST_GAP_MS = 200, /* between the two listings that give the first CPU shares */
@@ -203,7 +203,7 @@ struct errand *errand_start(struct errands *errands, enum errand_kind kind, cons
     errand->predecessor = take_predecessor(errands, errand->id);
     pthread_mutex_init(&errand->lock, NULL);
     struct error error;
-    errand->has_thread = device_start_thread(&errand->thread, run, errand, &error);
+    errand->has_thread = thread_start(&errand->thread, run, errand, &error);
     if (!errand->has_thread) {
         errand_dismiss(errands, errand->predecessor);
         publish(errand, &(struct news){0}, false, &error);
