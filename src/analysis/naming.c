@@ -1,6 +1,7 @@
 #include "analysis/naming.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -39,9 +40,9 @@ function_id naming_function(struct naming *naming, const struct frame *frame,
     uint32_t flags = flags_of(frame) | (is_inlined ? FUNCTION_INLINED : 0);
     if (!name) {
         const char *place = module ? pool_text(&naming->functions->texts, module) : "[unknown]";
-        name =
-            take_text(naming, frame->address ? memory_format("%s+0x%" PRIx64, place, frame->address)
-                                             : memory_text(place));
+        name = take_text(naming, frame->address ? memory_format("%.*s+0x%" PRIx64, NAME_MAX, place,
+                                                                frame->address)
+                                                : memory_text(place));
         flags |= FUNCTION_UNNAMED;
     }
     function_id id = functions_intern(naming->functions, name, module, flags);

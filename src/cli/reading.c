@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/summary.h"
+#include "base/budget.h"
 #include "base/units.h"
 #include "capture/state.h"
 #include "loader/settings.h"
@@ -11,7 +12,7 @@ struct session *reading_open(struct reading *reading, const char *path, const ch
                              struct error *error) {
     struct settings settings;
     struct session *session = NULL;
-    if (settings_read(&settings, error)) {
+    if (settings_read(&settings, error) && budget_enforce(error)) {
         struct load_options options = reading->load;
         vector_copy(&options.symbol_paths, &reading->load.symbol_paths);
         /* A standing folder may be absent today, such as a build tree that was cleaned. */

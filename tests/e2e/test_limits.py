@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from support import hostile, perf_data, trace
-from support.case import STACKTOP, Case
+from support.case import KNOWN, STACKTOP, Case
 from support.screen import Screen
 from support.trace import field, varint
 
@@ -133,6 +133,9 @@ class SmallFilesThatAskMuch(Confined):
 
     def test_one_long_text_used_often(self):
         self.check((hostile.one_long_name_in_many_frames, MANY),
+                   (hostile.one_long_name_in_many_perfetto_frames, 1),
+                   (hostile.one_long_path_in_many_frames, MANY),
+                   (hostile.one_long_path_in_many_mappings, 1),
                    (hostile.one_long_name_in_many_slices, 0),
                    (hostile.one_long_argument_in_many_slices, 0))
 
@@ -165,6 +168,26 @@ class SmallFilesThatAskMuch(Confined):
                 screen.wait("Timeline")
                 screen.press("5").wait("t1")
                 screen.press("G", "w", "q").wait_exit()
+
+
+class Budget(Case):
+    def test_input_without_end_is_stopped_at_the_budget(self):
+        self.env["STACKTOP_MEMORY"] = "64M"
+        stacks = self.start(["seq", "-f", "main;f%.0f 1", 10**7], stdout=subprocess.PIPE)
+        self.assertRegex(self.stacktop("info", "-", stdin=stacks.stdout, status=1).stderr,
+                         "memory budget of 64(.0)? MiB.*STACKTOP_MEMORY")
+
+    def test_a_budget_that_is_no_size_is_refused(self):
+        for value in "plenty", "8":
+            self.env["STACKTOP_MEMORY"] = value
+            self.assertIn("STACKTOP_MEMORY",
+                          self.stacktop("info", KNOWN / "cpu.pftrace", status=1).stderr)
+
+    def test_a_launched_program_is_not_held_to_it(self):
+        self.env["STACKTOP_MEMORY"] = "256M"
+        program = "open('length', 'w').write(str(len(b'x' * (300 << 20))))"
+        self.stacktop("record", "-o", "capture.pftrace", "--", self.need("python3"), "-c", program)
+        self.assertEqual((self.folder / "length").read_text(), str(300 << 20))
 
 
 class FilesThatShrink(Case):
