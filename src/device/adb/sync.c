@@ -1,6 +1,5 @@
 /* The file service, in its first version, which every device has. */
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "device/adb/adb.h"
@@ -76,14 +75,13 @@ static bool has_id(const uint8_t *message, const char *id) {
 }
 
 /* For a header that is not the expected one. */
-static bool report_refusal(struct sync *sync, const uint8_t *header, const char *verb,
-                           struct error *error) {
+static bool report_refusal(struct sync *sync, const uint8_t *header, struct error *error) {
     uint32_t size = adb_load_u32(header + 4);
     if (!has_id(header, "FAIL") || size > MOST_DATA_BYTES)
         return channel_report_nonsense(&sync->channel, error);
     const uint8_t *reason = take(sync, size, error);
-    return reason && error_set(error, "cannot %s %s on %s: %.*s", verb, sync->path,
-                               sync->channel.peer, (int)size, (const char *)reason);
+    return reason && error_set(error, "cannot read %s on %s: %.*s", sync->path, sync->channel.peer,
+                               (int)size, (const char *)reason);
 }
 
 static bool receive_file(struct sync *sync, device_sink *sink, void *context, struct error *error) {
@@ -92,7 +90,7 @@ static bool receive_file(struct sync *sync, device_sink *sink, void *context, st
         if (has_id(header, "DONE"))
             return true;
         if (!has_id(header, "DATA") || size > MOST_DATA_BYTES)
-            return report_refusal(sync, header, "read", error);
+            return report_refusal(sync, header, error);
         const uint8_t *data = take(sync, size, error);
         if (!data || !sink(context, data, size, error))
             return false;
