@@ -146,7 +146,7 @@ void flat_add_calls(flat_rows *rows, const struct tree *calls) {
  * of memory, which is several times as quick as a tour. */
 struct neighbour_link {
     function_id function;
-    uint32_t next; /* index + 1 */
+    uint32_t next; /* link 0 ends every list */
 };
 
 struct neighbour_tally {
@@ -156,8 +156,10 @@ struct neighbour_tally {
 };
 
 static struct neighbour_tally neighbour_tally_create(const struct tree *tree) {
-    return (struct neighbour_tally){tally_create(tree),
-                                    memory_zeroed(tree->nodes.count, sizeof(uint32_t))};
+    struct neighbour_tally side = {tally_create(tree),
+                                   memory_zeroed(tree->nodes.count, sizeof(uint32_t))};
+    vector_push(&side.links, (struct neighbour_link){0});
+    return side;
 }
 
 static void add_neighbour(struct neighbour_tally *side, function_id neighbour,
@@ -165,12 +167,12 @@ static void add_neighbour(struct neighbour_tally *side, function_id neighbour,
     side->tally.is_used[neighbour] = true;
     add_self(&side->tally.rows[neighbour], tree->nodes.items[node].self,
              tree_before(tree, node).self);
-    for (uint32_t at = side->lists[node]; at; at = side->links.items[at - 1].next)
-        if (side->links.items[at - 1].function == neighbour)
+    for (uint32_t at = side->lists[node]; at; at = side->links.items[at].next)
+        if (side->links.items[at].function == neighbour)
             return;
     add_total(&side->tally.rows[neighbour], tree, node);
     vector_push(&side->links, (struct neighbour_link){neighbour, side->lists[node]});
-    side->lists[node] = (uint32_t)side->links.count;
+    side->lists[node] = (uint32_t)side->links.count - 1;
 }
 
 static flat_rows neighbour_tally_finish(struct neighbour_tally *side, const struct tree *tree) {

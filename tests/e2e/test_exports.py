@@ -46,7 +46,8 @@ class RoundTrips(Exporting):
         for path in heap, self.write("large.folded", "a;b 30000000\na 1\n"), self.write("signed.folded", "a 5\nb -2\n"):
             with self.subTest(path.name):
                 written = self.export(path, "out.pftrace")
-                self.assertEqual(self.totals(written), {name: total for name, total in self.totals(path).items() if total})
+                wanted = {name: total for name, total in self.totals(path).items() if total}
+                self.assertEqual(self.totals(written), wanted)
                 self.assertEqual(self.folded(written), self.folded(path))
 
     def test_a_range_of_a_trace_is_a_trace(self):

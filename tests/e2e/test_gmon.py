@@ -24,7 +24,8 @@ class Gmon(Case):
             total = float(own) + float(below)
             self.assertAlmostEqual(rows[name]["total"] / 1e9, total, delta=0.011 + total / 100)
         self.assertGreater(rows["shared"]["self"], 0)
-        order = [(row["self"], row.get("calls") or 0) for row in self.json("report", path, "--symbols", program)["rows"]]
+        listed = self.json("report", path, "--symbols", program)["rows"]
+        order = [(row["self"], row.get("calls") or 0) for row in listed]
         self.assertEqual(order, sorted(order, reverse=True))
 
     def test_x86_64_equals_gprof(self):
