@@ -67,6 +67,8 @@ static const char *likely_cause(const char *text, const char *stop) {
                  {"False", ": write false in lower case"}};
     if (!text[strspn(text, BLANKS)])
         return ": it is empty";
+    if (stop > text && stop[-1] == '"')
+        return ": a quote or a comma is missing";
     /* Where it wanted a key, cJSON stops one byte late. */
     for (const char *at = stop - (stop > text); at <= stop; at++) {
         for (size_t i = 0; i < COUNT_OF(slips); i++)

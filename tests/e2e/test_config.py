@@ -118,7 +118,7 @@ class Specs(ConfigCase):
                             ('{\n  // heap\n  "types": []}', "no comments"), ('{"types": [] # heap\n}', "no comments"),
                             ("{'types': []}", "double quotes"), ('{"types": [“memory”]}', "double quotes"),
                             ('{"enabled": True}', "lower case"), ("```json\n{}\n```", "Markdown fence"),
-                            ("\n", "it is empty")]:
+                            ('{"types": ["/a, "/b"]}', "a quote"), ("\n", "it is empty")]:
             with self.subTest(text):
                 said = self.stacktop("config", "--spec", self.write("spec.json", text), status=2).stderr
                 self.assertRegex(said, rf"not valid JSON at line \d+, column \d+: .*{cause}")
