@@ -286,8 +286,9 @@ bool simpleperf_hear(struct session *session, const char *answers, struct error 
         return true;
     }
     int status;
+    /* A recovery has started no job, and must go on to clean up a full phone. */
     if (phone_job_state(answers, name_job(part).text, &status) != JOB_RUNNING)
-        return (status == 0 || !session->options ||
+        return (status == 0 || !part->started_ns ||
                 phone_check_storage(&session->phone, session->phone.folder, error)) &&
                hear_of_end(session, status, error);
     int64_t patience_seconds =
