@@ -52,7 +52,8 @@ struct query {
     VECTOR(struct filter) filters;
     enum grouping grouping;
     enum normalising normalising;
-    char *slice_key; /* what names a slice: "name", "subject" or an argument's key */
+    char *slice_key;   /* what names a slice: "name", "subject" or an argument's key */
+    bool omits_stacks; /* under a thread or a process, for a table whose rows they are */
     bool no_inline, fold_recursion, fold_templates, show_interpreter;
     bool skip_allocator; /* heap metrics go to the first caller outside the allocator */
 };

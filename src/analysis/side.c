@@ -94,7 +94,9 @@ static prefix_id copy_path(struct forest *forest, const struct prefixes *source,
     return copy;
 }
 
-static struct tree *tree_by_task(struct side *side, const struct sums *sums, bool is_process) {
+static struct tree *tree_by_task(struct side *side, const struct sums *sums,
+                                 const struct query *query) {
+    bool is_process = query->grouping == GROUP_PROCESS;
     struct forest forest = {0};
     prefix_id *roots = memory_zeroed(side->profile->tasks.threads.count, sizeof *roots);
     vector_i64 self = {0};
@@ -107,8 +109,10 @@ static struct tree *tree_by_task(struct side *side, const struct sums *sums, boo
         if (!roots[thread])
             roots[thread] = prefixes_intern(&forest.prefixes, 0,
                                             naming_task(&side->naming, thread, is_process));
-        add_weight(&self, &forest.prefixes,
-                   copy_path(&forest, &side->shape.prefixes, roots[thread], prefix), entry->sum);
+        prefix = query->omits_stacks
+                     ? roots[thread]
+                     : copy_path(&forest, &side->shape.prefixes, roots[thread], prefix);
+        add_weight(&self, &forest.prefixes, prefix, entry->sum);
     }
     struct tree *tree = prefixes_to_tree(&forest.prefixes, self.items, NULL);
     prefixes_free(&forest.prefixes);
@@ -126,6 +130,5 @@ struct tree *side_tree(struct side *side, const struct query *query, const struc
         side_sums(side, query, metric, is_by_task ? SUMS_BY_BOTH : SUMS_BY_CALLSITE, 0, error);
     if (!sums || !side_shape(side, query, metric, error))
         return NULL;
-    return is_by_task ? tree_by_task(side, sums, query->grouping == GROUP_PROCESS)
-                      : plain_tree(side, sums);
+    return is_by_task ? tree_by_task(side, sums, query) : plain_tree(side, sums);
 }

@@ -22,7 +22,7 @@ static inline uint64_t map_hash(uint64_t key) {
 }
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low) {
-    return (uint64_t)high << 32 | low;
+    return high * (UINT64_C(1) << 32) + low;
 }
 
 /* The slot that holds `key`, or the free one where it belongs. The map must have slots. */
@@ -45,7 +45,7 @@ void map_reserve(struct map *map, size_t count);
 /* Returns where the key's value lives, until the next insertion. It holds 0 for a new key, and the
  * caller must then store a non-zero value. */
 static inline uint32_t *map_insert(struct map *map, uint64_t key) {
-    if (map->count * 4 >= map->capacity * 3)
+    if (!map->slots || map->count * 4 >= map->capacity * 3)
         map_reserve(map, map->count + 1);
     struct map_slot *slot = map_probe(map, key);
     if (!slot->value) {

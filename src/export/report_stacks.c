@@ -54,7 +54,9 @@ static void add_row(struct table *table, const struct tree *tree, const struct f
 }
 
 bool report_top(const struct report_request *request, FILE *out, struct error *error) {
-    struct tree *tree = analysis_tree(request->analysis, request->query, error);
+    struct query query = *request->query;
+    query.omits_stacks = true;
+    struct tree *tree = analysis_tree(request->analysis, &query, error);
     if (!tree)
         return false;
     if (tree->is_estimate && !tree_is_difference(tree) && strcmp(tree->unit, "ns") == 0) {
