@@ -60,7 +60,7 @@ static enum exit_status open_file(struct reading *reading, const char *path, con
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
         return command_misused(&browse_command, "- reads a profile from a pipe, and there is none");
     return browse_is_possible() ? browse_files(reading, path, NULL, theme)
-                                : reading_print(reading, path, "flame");
+                                : reading_print_flame(reading, path, true);
 }
 
 static enum exit_status capture(struct reading *reading, struct capture_options *options,

@@ -145,8 +145,9 @@ enum exit_status live_print(struct reading *reading, const struct capture_option
                                       ? capture_launch_wait(live.launch, PHASE_RECORDING)
                                       : wait_for_end(live.launch);
     const char *path = capture_launch_path(live.launch);
+    /* The recorder says the findings. */
     enum exit_status printed = status.phase == PHASE_ENDED && status.has_file && has_content(path)
-                                   ? reading_print(reading, path, "flame")
+                                   ? reading_print_flame(reading, path, false)
                                    : STATUS_DONE;
     enum exit_status finished = live_finish(&live);
     return MAX(printed, finished);

@@ -67,7 +67,8 @@ enum exit_status reading_finish(struct session *session, bool succeeded,
     return succeeded ? STATUS_DONE : command_fail(error);
 }
 
-enum exit_status reading_print(struct reading *reading, const char *path, const char *view) {
+enum exit_status reading_print_flame(struct reading *reading, const char *path,
+                                     bool says_findings) {
     struct session *session = reading_load(reading, path, NULL);
     if (!session)
         return STATUS_FAILED;
@@ -75,10 +76,11 @@ enum exit_status reading_print(struct reading *reading, const char *path, const 
     struct report_request request = {session_analysis(session), &reading->query, TABLE_TEXT,
                                      READING_TEXT_ROWS, table_terminal_width(stdout)};
     bool has_stacks = analysis_profile(request.analysis)->metrics.count;
-    return reading_finish(
-        session,
-        (has_stacks ? report_find(view, &error)->write : report_info)(&request, stdout, &error),
-        &error);
+    bool succeeded = (has_stacks ? report_flame : report_info)(&request, stdout, &error);
+    if (says_findings && has_stacks)
+        return reading_finish(session, succeeded, &error);
+    session_close(session);
+    return succeeded ? STATUS_DONE : command_fail(&error);
 }
 
 bool reading_parse(const struct command *command, int argc, char **argv, void *const *targets,

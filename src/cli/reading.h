@@ -27,6 +27,6 @@ struct session *reading_load(struct reading *reading, const char *path, const ch
 void reading_say_findings(const struct session *session);
 /* Says the findings, closes the session, and then says the error if there was one. */
 enum exit_status reading_finish(struct session *session, bool succeeded, const struct error *error);
-/* Loads a file, prints one view of it as text, and says its findings. */
-enum exit_status reading_print(struct reading *reading, const char *path, const char *view);
+/* Loads a file and prints its flame graph as text, or with no stacks what it does hold. */
+enum exit_status reading_print_flame(struct reading *reading, const char *path, bool says_findings);
 void reading_free(struct reading *reading);

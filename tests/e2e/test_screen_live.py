@@ -109,6 +109,8 @@ class Live(Case):
         path = re.search(r"the capture is in (.*)", done.stderr).group(1)
         self.assertEqual(self.stacktop(path).stdout, done.stdout)
         self.assertNotIn("\x1b", done.stdout)
+        said = self.stacktop("--", "true").stderr.splitlines()
+        self.assertEqual(len(said), len(set(said)), said)
 
     def test_wrong_usage(self):
         self.assertIn("no terminal", self.stacktop(status=2).stderr)
