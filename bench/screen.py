@@ -1,5 +1,6 @@
 """The time from a key to the screen's answer, through a pseudo-terminal."""
 import fcntl
+import json
 import os
 import pty
 import select
@@ -15,12 +16,12 @@ COLUMNS, ROWS = 200, 60
 
 
 class Terminal:
-    def __init__(self, setup: Setup, path: Path) -> None:
+    def __init__(self, setup: Setup, *arguments: str) -> None:
         started = time.perf_counter()
         self.pid, self.fd = pty.fork()
         if not self.pid:
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
-            os.execve(setup.stacktop, ["stacktop", str(path)],
+            os.execve(setup.stacktop, ["stacktop", *arguments],
                       {"TERM": "xterm-256color", "LANG": "C.UTF-8", "HOME": str(setup.folder)})
         while b"stacktop" not in os.read(self.fd, 1 << 16):
             pass
@@ -33,6 +34,11 @@ class Terminal:
             os.read(self.fd, 1 << 16)
             moments.append(time.perf_counter())
         return moments
+
+    def drain(self, seconds: float) -> None:
+        deadline = time.perf_counter() + seconds
+        while time.perf_counter() < deadline:
+            self.read(quiet=0, patience=0.1)
 
     def press(self, keys: str, quiet: float = 0.03) -> tuple[float, float]:
         """The times to the first and to the last output; NaN when the keys change nothing."""
@@ -57,7 +63,7 @@ def print_spread(work: str, times: list[float]) -> None:
 
 
 def open_loaded(setup: Setup, path: Path, name: str) -> Terminal:
-    terminal = Terminal(setup, path)
+    terminal = Terminal(setup, str(path))
     print_row(f"{name}: the first frame", milliseconds(terminal.first_frame), "")
     print_spread(f"{name}: a key while it loads", [terminal.press(key, quiet=0.003)[0] for key in "?q" * 10])
     terminal.read(quiet=2)
@@ -91,3 +97,28 @@ def screen(setup: Setup) -> None:
         terminal = open_loaded(setup, setup.trace(kind, min(size, 100))[0], f"`{kind}`")
         pan_and_zoom(terminal, f"`{kind}`")
         terminal.close()
+
+
+def process_status(pid: int) -> tuple[float, float]:
+    """CPU seconds so far, and resident MB."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return seconds, int(fields[21]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def live(setup: Setup) -> None:
+    """At twelve times the usual rate, five minutes bring the samples of an hour."""
+    path = setup.folder / "live.pftrace"
+    terminal = Terminal(setup, "--frequency", "12000", "--overwrite", "-o", str(path), "--",
+                        str(setup.stacktop.parent / "stacktop-demo"))
+    terminal.drain(10)
+    recorder = json.loads(path.with_suffix(".pftrace.state").read_text())["pid"]
+    print_head("A live capture of the demo at 12,000 Hz, with the flame graph on the screen", "Minute", "Samples",
+               "The viewer's share of a core", "The viewer's memory", "The recorder's memory")
+    for minute in range(1, 6):
+        before = process_status(terminal.pid)[0]
+        terminal.drain(60)
+        seconds, megabytes = process_status(terminal.pid)
+        print_row(str(minute), f"{setup.ask('report', path)['total']:,}", f"{(seconds - before) / 60:.1%}",
+                  f"{megabytes:.0f} MB", f"{process_status(recorder)[1]:.0f} MB")
+    terminal.close()

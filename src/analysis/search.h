@@ -23,7 +23,7 @@ static inline size_t search_time(const void *times, size_t stride, size_t count,
 
 /* The same in a vector, by one of its items' fields. */
 #define search_vector(vector, field, time_ns)                                                      \
-    ((vector)->count                                                                               \
+    ((vector)->items                                                                               \
          ? search_time(&(vector)->items->field, sizeof *(vector)->items, (vector)->count, time_ns) \
          : 0)
 
