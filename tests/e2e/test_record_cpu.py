@@ -78,7 +78,8 @@ class Samples(RecordingCase):
         self.record("--stack-size", "32k", "--", self.work, "deep", 100, 24)
         self.assertGreater(weight_of(self.folded(self.trace), r"main(;descend){25}"), 50)
         self.record("--overwrite", "--", self.work, "deep", 100, 200)
-        cut = weight_of(self.folded(self.trace), r"^descend;")
+        # A sample in the page fault that grows the stack has no copy to cut, and one frame.
+        cut = weight_of(self.folded(self.trace), r"^descend;descend;")
         self.assertGreater(cut, 50)
         self.assertGreaterEqual(self.health(self.trace)["broken-stacks"], cut)
 
