@@ -1,6 +1,6 @@
-#include "analysis/search.h"
 #include "analysis/side.h"
 #include "analysis/summary.h"
+#include "base/search.h"
 
 /* A flow is first summed in at most this many buckets, whose width doubles as a capture goes on. */
 enum {
@@ -68,7 +68,7 @@ static void draw_level(struct graph *graph, const struct sums *sums, int64_t sta
 }
 
 static int64_t counter_at(const struct track *track, int64_t time_ns) {
-    size_t after = search_vector(&track->values, time_ns, saturating_add(time_ns, 1));
+    size_t after = search_after(&track->values, time_ns, time_ns);
     return after ? round_to_integer(track->values.items[after - 1].value) : 0;
 }
 

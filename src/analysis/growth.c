@@ -1,8 +1,8 @@
 #include "analysis/growth.h"
 
-#include "analysis/search.h"
 #include "analysis/side.h"
 #include "base/clock.h"
+#include "base/search.h"
 
 /* Fewer steps than this cannot tell a leak from one allocation. */
 enum {
@@ -50,7 +50,7 @@ static size_t step_of(const struct builder *builder, const struct schedule *sche
     if (!scope_has_time(&builder->scope, time_ns))
         return 0;
     const vector_i64 *times = &schedule->times_ns;
-    size_t dump = search_time(times->items, sizeof(int64_t), times->count, time_ns);
+    size_t dump = search_first(i, times->count, times->items[i] >= time_ns);
     if (dump && (dump == times->count || wrapping_subtract(time_ns, times->items[dump - 1]) <
                                              wrapping_subtract(times->items[dump], time_ns)))
         dump--;

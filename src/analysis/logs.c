@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "analysis/scope.h"
-#include "analysis/search.h"
 #include "base/numbers.h"
 #include "base/pattern.h"
+#include "base/search.h"
 
 static const char *const priority_names[] = {"verbose", "debug", "info",
                                              "warning", "error", "fatal"};
@@ -68,7 +68,7 @@ static struct logs *collect(const struct sieve *sieve) {
     const struct profile *profile = sieve->scope.profile;
     const struct timeline *timeline = &profile->timeline;
     struct logs *logs = memory_zeroed(1, sizeof *logs);
-    for (size_t i = search_vector(&timeline->logs, time_ns, sieve->scope.after_ns);
+    for (size_t i = search_from(&timeline->logs, time_ns, sieve->scope.after_ns);
          i < timeline->logs.count; i++) {
         const struct log_line *line = &timeline->logs.items[i];
         if (!passes(sieve, line))

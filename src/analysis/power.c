@@ -1,8 +1,8 @@
 #include "analysis/power.h"
 
 #include "analysis/scope.h"
-#include "analysis/search.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
 static int compare_uses(const void *first, const void *second) {
     const struct power_use *a = first, *b = second;
@@ -20,8 +20,8 @@ power_uses power_run(struct analysis *analysis, const struct query *query) {
     vector_each (track, &profile->timeline.tracks) {
         if (track->role != COUNTER_RAIL_ENERGY && track->role != COUNTER_BATTERY_CHARGE)
             continue;
-        size_t first = search_vector(&track->values, time_ns, scope.after_ns);
-        size_t end = search_vector(&track->values, time_ns, saturating_add(scope.until_ns, 1));
+        size_t first = search_from(&track->values, time_ns, scope.after_ns);
+        size_t end = search_after(&track->values, time_ns, scope.until_ns);
         if (end < first + 2)
             continue;
         const struct counter_value *a = &track->values.items[first],

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analysis/search.h"
+#include "base/search.h"
 
 struct lane_cursor {
     size_t next;
@@ -36,7 +36,7 @@ static bool open_next_track(struct slice_walk *walk) {
     walk->lanes.count = 0;
     vector_each (lane, &track->lanes)
         vector_push(&walk->lanes,
-                    (struct lane_cursor){search_slice_ending_from(lane, walk->scope->after_ns)});
+                    (struct lane_cursor){search_from(lane, end_ns, walk->scope->after_ns)});
     walk->depth = 0;
     return true;
 }

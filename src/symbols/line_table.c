@@ -1,4 +1,5 @@
 #include "symbols/line_table.h"
+#include "base/search.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -241,7 +242,7 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
     size_t first = sequence_start(table, sequence->value);
     size_t count = table->sequence_ends.items[sequence->value] - first;
     const struct line_row *rows = &table->rows.items[first];
-    size_t after = count_starts_up_to(rows, count, sizeof *rows, address);
+    size_t after = search_first(i, count, rows[i].address > address);
     return after ? &rows[after - 1] : NULL;
 }
 

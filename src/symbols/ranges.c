@@ -1,4 +1,5 @@
 #include "symbols/ranges.h"
+#include "base/search.h"
 
 bool ranges_add_code(ranges *all, uint64_t start, uint64_t end, size_t value) {
     if (start <= 1 || start >= end)
@@ -27,7 +28,7 @@ void ranges_finish(ranges *all) {
 }
 
 const struct range *ranges_find(const ranges *all, uint64_t address) {
-    size_t position = count_starts_up_to(all->items, all->count, sizeof *all->items, address);
+    size_t position = search_after(all, start, address);
     position = first_reaching(all, position, address);
     return position ? &all->items[position - 1] : NULL;
 }

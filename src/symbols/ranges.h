@@ -7,21 +7,6 @@
 
 #include "base/vector.h"
 
-/* How many items start at or before the address. Each is a struct that begins with a 64-bit start,
- * by which they are sorted. */
-static inline size_t count_starts_up_to(const void *items, size_t count, size_t item_size,
-                                        uint64_t address) {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 struct range {
     uint64_t start, end;
     uint32_t value;

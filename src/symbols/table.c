@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
 #include "symbols/span.h"
@@ -90,7 +91,7 @@ void symbol_table_finish(struct symbol_table *table) {
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address) {
     const struct symbol *symbols = table->symbols.items;
-    size_t after = count_starts_up_to(symbols, table->symbols.count, sizeof *symbols, address);
+    size_t after = search_after(&table->symbols, start, address);
     for (size_t back = 1; back <= MIN(after, ENCLOSING_REACH); back++)
         if (address < symbols[after - back].end)
             return &symbols[after - back];

@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "base/pattern.h"
 #include "base/pool.h"
+#include "base/runs.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "unit.h"
@@ -70,4 +72,36 @@ UNIT_TEST(pattern_says_where_it_is_wrong_and_is_stopped_when_it_runs_away) {
     assert_false(pattern_matches(pattern, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab"));
     assert_false(pattern_check(pattern, &error));
     pattern_free(pattern);
+}
+
+struct keyed {
+    uint32_t key, arrival;
+};
+
+static bool has_lower_key(const void *first, const void *second) {
+    return ((const struct keyed *)first)->key < ((const struct keyed *)second)->key;
+}
+
+UNIT_TEST(runs_sort_stably_and_searches_agree_with_counting) {
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        uint64_t dice = seed;
+        VECTOR(struct keyed) items = {0}, spare = {0};
+        uint32_t key = 0, wanted = (uint32_t)unit_random(&dice, 12);
+        size_t below = 0, up_to = 0;
+        for (uint32_t arrival = 0, count = (uint32_t)seed - 1; arrival < count; arrival++) {
+            key = unit_random(&dice, 9) ? key + (uint32_t)unit_random(&dice, 3) : 0;
+            vector_push(&items, (struct keyed){key, arrival});
+            below += key < wanted;
+            up_to += key <= wanted;
+        }
+        runs_sort(&items, &spare, has_lower_key);
+        assert_int_equal(items.count, seed - 1);
+        for (size_t i = 1; i < items.count; i++)
+            assert_true(map_pair(items.items[i - 1].key, items.items[i - 1].arrival) <
+                        map_pair(items.items[i].key, items.items[i].arrival));
+        assert_int_equal(search_from(&items, key, wanted), below);
+        assert_int_equal(search_after(&items, key, wanted), up_to);
+        vector_free(&items);
+        vector_free(&spare);
+    }
 }

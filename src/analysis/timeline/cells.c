@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/search.h"
 #include "analysis/slice_walk.h"
 #include "analysis/timeline/painter.h"
+#include "base/search.h"
 
 enum {
     NARROWEST_LABELLED_RUN = 3,
@@ -25,10 +25,10 @@ static void put_block(struct picture_cell *cells, int first, int end, struct pic
 const struct slice *cells_slice(const struct painter *painter, const slice_lane *lane, int column) {
     int64_t start_ns = painter_time(painter, column), end_ns = painter_time(painter, column + 1);
     int64_t middle_ns = start_ns + (end_ns - start_ns) / 2;
-    size_t index = search_slice_ending_from(lane, saturating_add(middle_ns, 1));
+    size_t index = search_after(lane, end_ns, middle_ns);
     if (index < lane->count && lane->items[index].start_ns <= middle_ns)
         return &lane->items[index];
-    index = search_vector(lane, start_ns, start_ns);
+    index = search_from(lane, start_ns, start_ns);
     if (index < lane->count && lane->items[index].start_ns < end_ns)
         return &lane->items[index];
     return NULL;
@@ -153,8 +153,7 @@ static void label_runs(const struct painter *painter, const struct track *track,
                        struct picture_cell *cells) {
     int columns = painter->picture->columns;
     for (int column = 0, end; column < columns; column = MAX(end, column + 1)) {
-        size_t next = search_vector(&track->states, time_ns,
-                                    saturating_add(painter_time(painter, column), 1));
+        size_t next = search_after(&track->states, time_ns, painter_time(painter, column));
         end = next < track->states.count
                   ? painter_column(painter, track->states.items[next].time_ns)
                   : columns;
@@ -172,9 +171,8 @@ static void paint_counter(const struct painter *painter, struct row_key key,
     double *values = memory_zeroed((size_t)columns, sizeof *values), lowest = INFINITY,
            highest = -INFINITY;
     for (int column = 0; column < columns; column++) {
-        size_t first = search_vector(&track->values, time_ns,
-                                     saturating_add(painter_time(painter, column), 1));
-        size_t end = search_vector(&track->values, time_ns, painter_time(painter, column + 1));
+        size_t first = search_after(&track->values, time_ns, painter_time(painter, column));
+        size_t end = search_from(&track->values, time_ns, painter_time(painter, column + 1));
         if (!end || end < first)
             continue;
         values[column] = track_index_highest(&painter->index->tracks.items[key.id], track,
@@ -194,8 +192,8 @@ static void paint_counter(const struct painter *painter, struct row_key key,
 
 size_t cells_log_line(const struct painter *painter, int column) {
     const struct timeline *timeline = &painter->profile->timeline;
-    size_t first = search_vector(&timeline->logs, time_ns, painter_time(painter, column));
-    size_t end = search_vector(&timeline->logs, time_ns, painter_time(painter, column + 1));
+    size_t first = search_from(&timeline->logs, time_ns, painter_time(painter, column));
+    size_t end = search_from(&timeline->logs, time_ns, painter_time(painter, column + 1));
     size_t gravest = first < end ? first : SIZE_MAX;
     for (size_t i = first; i < MIN(end, first + LOG_LINES_WEIGHED); i++)
         if (timeline->logs.items[i].priority > timeline->logs.items[gravest].priority)

@@ -1,7 +1,7 @@
 /* Searching the timeline by name. */
-#include "analysis/search.h"
 #include "analysis/side.h"
 #include "analysis/timeline/painter.h"
+#include "base/search.h"
 
 enum {
     VERDICT_NO = 1,
@@ -35,9 +35,8 @@ static bool text_matches(struct finder *finder, string_id id) {
 static void search_lane(struct finder *finder, track_id id, uint32_t depth) {
     const struct track *track = &finder->profile->timeline.tracks.items[id];
     const slice_lane *lane = &track->lanes.items[depth];
-    size_t i = finder->direction > 0
-                   ? search_vector(lane, start_ns, saturating_add(finder->from_ns, 1))
-                   : search_vector(lane, start_ns, finder->from_ns) - 1;
+    size_t i = finder->direction > 0 ? search_after(lane, start_ns, finder->from_ns)
+                                     : search_from(lane, start_ns, finder->from_ns) - 1;
     for (; i < lane->count && is_nearer(finder, lane->items[i].start_ns);
          i += (size_t)finder->direction) {
         const struct slice *slice = &lane->items[i];

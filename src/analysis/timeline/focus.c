@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analysis/logs.h"
-#include "analysis/search.h"
 #include "analysis/timeline/painter.h"
 #include "analysis/track_totals.h"
+#include "base/search.h"
 #include "base/units.h"
 
 /* A run of equal frames is followed this far each way, which keeps a cursor move within a frame. */
@@ -146,7 +146,7 @@ static void describe_wake_up(struct describer *describer, const struct track *tr
 static bool describe_state(struct describer *describer) {
     const struct profile *profile = describer->painter->profile;
     const struct track *track = painter_track(describer->painter, describer->key);
-    size_t next = search_vector(&track->states, time_ns, saturating_add(describer->start_ns, 1));
+    size_t next = search_after(&track->states, time_ns, describer->start_ns);
     /* A cell shows what woke up in it, so that is what is described. */
     if (next < track->states.count && track->states.items[next].time_ns < describer->end_ns &&
         (!next || is_quiet(track, &track->states.items[next - 1])))
@@ -185,8 +185,8 @@ static void append_value(struct buffer *out, double value, const char *unit) {
 static bool describe_counter(struct describer *describer) {
     const struct painter *painter = describer->painter;
     const struct track *track = painter_track(painter, describer->key);
-    size_t first = search_vector(&track->values, time_ns, saturating_add(describer->start_ns, 1));
-    size_t end = search_vector(&track->values, time_ns, describer->end_ns);
+    size_t first = search_after(&track->values, time_ns, describer->start_ns);
+    size_t end = search_from(&track->values, time_ns, describer->end_ns);
     if (!end || end < first)
         return false;
     first -= first > 0;

@@ -1,6 +1,7 @@
 #include "analysis/timeline/sample_index.h"
 
 #include "base/clock.h"
+#include "base/search.h"
 
 enum {
     GAPS_TO_ESTIMATE_FROM = 255
@@ -131,15 +132,8 @@ struct sample_column sample_index_column(struct sample_index *index,
 
 size_t sample_index_search(struct sample_index *index, const struct thread_samples *thread,
                            int64_t time_ns) {
-    size_t low = 0, high = thread->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (time_at(index, thread, middle) <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && sample_index_column(index, thread, low - 1).end_ns > time_ns ? low - 1 : low;
+    size_t next = search_first(i, thread->rows.count, time_at(index, thread, i) > time_ns);
+    return next && sample_index_column(index, thread, next - 1).end_ns > time_ns ? next - 1 : next;
 }
 
 prefix_id sample_index_ancestor(const struct sample_index *index, prefix_id leaf, uint32_t depth) {

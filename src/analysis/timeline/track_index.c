@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/search.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
 enum {
     BLOCK = 32
@@ -31,8 +31,7 @@ static void add_states(struct state_times *times, const struct track *track, siz
 
 struct state_times track_index_states(struct track_index *index, const struct track *track,
                                       int64_t time_ns) {
-    size_t end = search_vector(&track->states, time_ns, time_ns),
-           block = end ? (end - 1) / BLOCK : 0;
+    size_t end = search_from(&track->states, time_ns, time_ns), block = end ? (end - 1) / BLOCK : 0;
     vector_extend(&index->states_before, 1);
     while (index->states_before.count <= block) {
         size_t next = index->states_before.count * BLOCK;

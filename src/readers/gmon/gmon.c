@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/search.h"
 #include "readers/gmon/call_graph.h"
 #include "readers/gmon/program.h"
 #include "readers/gmon/records.h"
@@ -29,16 +30,8 @@ struct gmon {
 
 /* A symbol reaches to the next one. The table's count when the address is in none. */
 static size_t symbol_at(const struct gmon *gmon, uint64_t address) {
-    const struct symbol *symbols = gmon->table->symbols.items;
-    size_t low = 0, high = gmon->table->symbols.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < gmon->facts->code_end ? low - 1 : gmon->table->symbols.count;
+    size_t after = search_after(&gmon->table->symbols, start, address);
+    return after && address < gmon->facts->code_end ? after - 1 : gmon->table->symbols.count;
 }
 
 /* Each symbol gets the part of a bin that it overlaps. */

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/runs.h"
+
 enum {
     MOST_SPARE_CHUNKS = 64
 };
@@ -34,33 +36,13 @@ void order_leave_chunk(struct order *order, struct chunk *chunk) {
     order->spare_count++;
 }
 
-static size_t end_of_run(const waiting_records *records, size_t start) {
-    size_t end = MIN(start + 1, records->count);
-    while (end < records->count && records->items[end - 1].time_ns <= records->items[end].time_ns)
-        end++;
-    return end;
+static bool is_earlier(const void *first, const void *second) {
+    return ((const struct waiting_record *)first)->time_ns <
+           ((const struct waiting_record *)second)->time_ns;
 }
 
-/* Merges the sorted runs in pairs. There is about one for each CPU, so few passes are needed. */
 static void sort_waiting(struct order *order) {
-    size_t count = order->waiting.count;
-    while (end_of_run(&order->waiting, 0) < count) {
-        vector_reserve(&order->scratch, count);
-        const struct waiting_record *from = order->waiting.items;
-        for (size_t next = 0; next < count;) {
-            size_t left = next, middle = end_of_run(&order->waiting, left);
-            size_t right = middle, end = end_of_run(&order->waiting, right);
-            while (next < end) {
-                bool is_left =
-                    right == end || (left < middle && from[left].time_ns <= from[right].time_ns);
-                order->scratch.items[next++] = from[is_left ? left++ : right++];
-            }
-        }
-        waiting_records merged = order->scratch;
-        order->scratch = order->waiting;
-        order->waiting = merged;
-        order->waiting.count = count;
-    }
+    runs_sort(&order->waiting, &order->scratch, is_earlier);
 }
 
 void order_release(struct order *order, uint64_t until_ns,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/search.h"
 #include "readers/perfetto/problems.h"
 
 enum {
@@ -113,15 +114,8 @@ void clocks_read_snapshot(struct clocks *clocks, uint32_t sequence_id,
 
 /* The latest link at or before the time, else the first. */
 static const struct link *link_at(const struct clock *clock, int64_t time_ns) {
-    size_t low = 0, high = clock->links.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (clock->links.items[middle].time_ns <= time_ns)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &clock->links.items[low];
+    size_t after = search_after(&clock->links, time_ns, time_ns);
+    return &clock->links.items[after ? after - 1 : 0];
 }
 
 int64_t clocks_convert_other(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/runs.h"
 #include "readers/perfetto/problems.h"
 
 /* A trace that is far out of order could be replayed whole after every piece. */
@@ -81,33 +82,14 @@ void tracks_add_log(struct tracks *tracks, struct log_line line) {
                                .name = line.tag, .arguments = line.message, .kind = EVENT_LOG});
 }
 
-static size_t run_end(const event_list *list, size_t start) {
-    size_t end = MIN(start + 1, list->count);
-    while (end < list->count && !event_precedes(&list->items[end], &list->items[end - 1]))
-        end++;
-    return end;
+static bool is_earlier(const void *first, const void *second) {
+    return event_precedes(first, second);
 }
 
-/* A stable merge of the runs that are in order already, which are few and long. */
 static void sort_events(event_list *list) {
-    event_list merged = {0};
-    while (run_end(list, 0) < list->count) {
-        vector_reserve(&merged, list->count);
-        merged.count = 0;
-        for (size_t left = 0; left < list->count; left = merged.count) {
-            size_t middle = run_end(list, left), right = middle, end = run_end(list, middle);
-            while (merged.count < end) {
-                bool takes_right =
-                    left == middle ||
-                    (right < end && event_precedes(&list->items[right], &list->items[left]));
-                merged.items[merged.count++] = list->items[takes_right ? right++ : left++];
-            }
-        }
-        event_list spare = *list;
-        *list = merged;
-        merged = spare;
-    }
-    vector_free(&merged);
+    event_list spare = {0};
+    runs_sort(list, &spare, is_earlier);
+    vector_free(&spare);
 }
 
 static void replay_one(struct tracks *tracks, struct stream *stream, const struct event *event) {

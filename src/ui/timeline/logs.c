@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/search.h"
 #include "base/clock.h"
+#include "base/search.h"
 #include "ui/dialog.h"
 #include "ui/search.h"
 #include "ui/timeline/drawing.h"
@@ -76,7 +76,7 @@ static void refresh(struct logs_state *state) {
         state->list.cursor = logs->rows.count;
     else if (!current(state) || current(state)->time_ns != state->cursor_ns)
         state->list.cursor =
-            state->list.count ? search_vector(&logs->rows, time_ns, state->cursor_ns) : 0;
+            state->list.count ? search_from(&logs->rows, time_ns, state->cursor_ns) : 0;
 }
 
 static void draw_details(const struct logs_state *state, struct canvas *canvas, struct box box) {
