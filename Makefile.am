@@ -328,6 +328,7 @@ libstacktop_a_SOURCES = \
 	src/device/files.c \
 	src/device/host.c \
 	src/device/list.c \
+	src/device/process_stat.c \
 	src/device/processes.c \
 	src/device/procfs.c \
 	src/device/remote.c \

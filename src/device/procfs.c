@@ -5,46 +5,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "device/host.h"
 #include "device/private.h"
+#include "device/process_stat.h"
 
 enum {
-    MOST_COMMAND_BYTES = 4096,
-    KERNEL_THREAD_FLAG = 0x200000,
-    TICKS_PER_SECOND = 100, /* USER_HZ, which is part of the kernel's interface */
+    MOST_COMMAND_BYTES = 4096
 };
 
-/* The numbers that proc(5) gives the fields of /proc/PID/stat. */
-enum stat_field {
-    FIELD_STATE = 3,
-    FIELD_FLAGS = 9,
-    FIELD_USER_TICKS = 14,
-    FIELD_SYSTEM_TICKS = 15,
-    FIELD_RESIDENT_PAGES = 24,
-};
-
-/* Gives the process the kernel's short name. Refuses kernel threads and zombies. */
-static bool parse_stat(const char *line, int64_t page_bytes, struct device_process *process) {
-    const char *name = strchr(line, '('), *name_end = strrchr(line, ')');
-    if (!name || !name_end || name_end < name || strlen(name_end) < 4 || name_end[2] == 'Z')
+/* Gives the process the kernel's short name. Refuses kernel threads and what has ended. */
+static bool parse_process(const char *line, int64_t page_bytes, struct device_process *process) {
+    struct process_stat parsed;
+    if (!process_stat_parse(line, &parsed) || parsed.has_ended || parsed.is_kernel_thread)
         return false;
-    int64_t fields[FIELD_RESIDENT_PAGES + 1];
-    char *next = (char *)name_end + 3;
-    for (int field = FIELD_STATE + 1; field <= FIELD_RESIDENT_PAGES; field++)
-        fields[field] = strtoll(next, &next, 10);
-    if (fields[FIELD_FLAGS] & KERNEL_THREAD_FLAG)
-        return false;
-    int64_t ticks = wrapping_add(fields[FIELD_USER_TICKS], fields[FIELD_SYSTEM_TICKS]);
     *process = (struct device_process){
-        .pid = (int32_t)strtol(line, NULL, 10),
+        .pid = parsed.pid,
         .uid = -1,
-        .name = memory_text_sized(name + 1, name_end - name - 1),
-        .resident_bytes = wrapping_multiply(fields[FIELD_RESIDENT_PAGES], page_bytes),
-        .cpu_time_ns = wrapping_multiply(ticks, NS_PER_SECOND / TICKS_PER_SECOND),
+        .name = memory_text_sized(parsed.name, parsed.name_length),
+        .resident_bytes = wrapping_multiply(parsed.resident_pages, page_bytes),
+        .cpu_time_ns = parsed.cpu_time_ns,
     };
     return true;
 }
@@ -82,7 +64,7 @@ static void add_local(device_processes *processes, int folder, bool has_perf_eve
     struct device_process process;
     struct stat status;
     if (fstat(folder, &status) != 0 || read_entry(folder, "stat", text, sizeof text) <= 0 ||
-        !parse_stat(text, sysconf(_SC_PAGESIZE), &process))
+        !parse_process(text, sysconf(_SC_PAGESIZE), &process))
         return;
     process.uid = status.st_uid;
     ssize_t size = read_entry(folder, "cmdline", text, sizeof text);
@@ -151,7 +133,7 @@ bool procfs_list_remote(struct device *device, device_processes *processes, stru
     struct map indexes = {0};
     for (char *line; (line = strsep(&text, "\n"));) {
         struct device_process process, *owned;
-        if (parse_stat(line, page_bytes, &process)) {
+        if (parse_process(line, page_bytes, &process)) {
             set_command(&process, "", 0);
             vector_push(processes, process);
             map_put(&indexes, (uint32_t)process.pid, processes->count);

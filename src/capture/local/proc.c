@@ -8,13 +8,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STAT_PARENT = 4,
-    STAT_THREAD_COUNT = 20,
-    STAT_START_TIME = 22,
-};
+#include "device/process_stat.h"
 
 /* The empty text for a file that cannot be read. The caller frees it. */
 PRINTF_LIKE(1) static char *read_text(const char *path_format, ...) {
@@ -30,22 +24,10 @@ PRINTF_LIKE(1) static char *read_text(const char *path_format, ...) {
 
 bool proc_read_status(pid_t pid, struct proc_status *status) {
     char *text = read_text("/proc/%d/stat", pid);
-    /* The name comes before the state, in brackets, and may hold anything. */
-    char *next = strrchr(text, ')');
-    bool is_running = false;
-    if (next && strlen(next) > strlen(") S")) {
-        char state = next[2];
-        next += strlen(") S");
-        uint64_t fields[STAT_START_TIME + 1];
-        for (int field = STAT_PARENT; field <= STAT_START_TIME; field++)
-            fields[field] = strtoull(next, &next, 10);
-        *status = (struct proc_status){
-            .parent = (pid_t)fields[STAT_PARENT],
-            .start_ticks = fields[STAT_START_TIME],
-        };
-        /* The main thread can end before the others. */
-        is_running = (state != 'Z' && state != 'X') || fields[STAT_THREAD_COUNT] > 1;
-    }
+    struct process_stat parsed;
+    bool is_running = process_stat_parse(text, &parsed) && !parsed.has_ended;
+    if (is_running)
+        *status = (struct proc_status){.parent = parsed.parent, .start_ticks = parsed.start_ticks};
     free(text);
     return is_running;
 }
