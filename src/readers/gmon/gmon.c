@@ -28,25 +28,25 @@ struct gmon {
     struct call_graph graph;
 };
 
-/* A symbol reaches to the next one. The table's count when the address is in none. */
-static size_t symbol_at(const struct gmon *gmon, uint64_t address) {
-    size_t after = search_after(&gmon->table->symbols, start, address);
-    return after && address < gmon->facts->code_end ? after - 1 : gmon->table->symbols.count;
+/* A symbol reaches to the next one. `next` is the first that starts after the address. The table's
+ * count when the address is in none. */
+static size_t symbol_before(const struct gmon *gmon, size_t next, uint64_t address) {
+    return next && address < gmon->facts->code_end ? next - 1 : gmon->table->symbols.count;
 }
 
-/* Each symbol gets the part of a bin that it overlaps. */
+static size_t symbol_at(const struct gmon *gmon, uint64_t address) {
+    return symbol_before(gmon, search_after(&gmon->table->symbols, start, address), address);
+}
+
+/* Each symbol gets the part of a bin that it overlaps. `low` and `high` are in ADDRESS_UNITs. */
 static void add_bin(struct gmon *gmon, uint64_t low, uint64_t high, double ticks_per_unit) {
-    size_t count = gmon->table->symbols.count;
+    const struct symbol_table *table = gmon->table;
     while (low < high) {
-        size_t symbol = symbol_at(gmon, low * ADDRESS_UNIT + ADDRESS_UNIT - 1);
-        size_t next = symbol < count ? symbol + 1
-                      : count && low * ADDRESS_UNIT < gmon->table->symbols.items[0].start ? 0
-                                                                                          : count;
-        uint64_t end =
-            next < count
-                ? MIN(MAX(gmon->table->symbols.items[next].start / ADDRESS_UNIT, low + 1), high)
-                : high;
-        gmon->ticks[symbol] += ticks_per_unit * (double)(end - low);
+        uint64_t last_byte = low * ADDRESS_UNIT + ADDRESS_UNIT - 1, end = high;
+        size_t next = search_after(&table->symbols, start, last_byte);
+        if (next < table->symbols.count)
+            end = MIN(MAX(table->symbols.items[next].start / ADDRESS_UNIT, low + 1), high);
+        gmon->ticks[symbol_before(gmon, next, last_byte)] += ticks_per_unit * (double)(end - low);
         low = end;
     }
 }
@@ -174,17 +174,18 @@ static bool read_bytes(const struct read_context *context, const uint8_t *bytes,
         return false;
     struct gmon gmon = {context->profile, .facts = binary_facts(program),
                         .table = binary_symbols(program)};
-    size_t pointer_bytes = gmon.facts->is_64_bit ? 8 : 4;
+    size_t pointer_bytes = gmon.facts->is_64_bit ? 8 : 4,
+           other_bytes = gmon.facts->is_64_bit ? 4 : 8;
     gmon.records = gmon_records_parse(bytes, size, pointer_bytes);
     bool is_other_width = false;
     if (gmon.records.unread_bytes) {
-        struct gmon_records other = gmon_records_parse(bytes, size, 12 - pointer_bytes);
+        struct gmon_records other = gmon_records_parse(bytes, size, other_bytes);
         is_other_width = !other.unread_bytes;
         gmon_records_free(&other);
     }
     bool is_usable = is_other_width
                          ? error_set(error, "it is from a %zu-bit program, and %s is %zu-bit",
-                                     (12 - pointer_bytes) * 8, gmon.facts->path, pointer_bytes * 8)
+                                     other_bytes * 8, gmon.facts->path, pointer_bytes * 8)
                          : place_addresses(&gmon, error);
     if (is_usable)
         add_profile(&gmon, context->gmon_rate_hz);

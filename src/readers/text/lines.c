@@ -24,7 +24,7 @@ static void report_unread(struct lines *lines, struct line line) {
 static void deliver(struct lines *lines, const uint8_t *bytes, size_t size) {
     struct line line = {(const char *)bytes, size};
     lines->number++;
-    if (size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
+    if (line_starts_with(line, "\xef\xbb\xbf"))
         line = (struct line){line.text + 3, size - 3};
     while (line.length && line_is_blank_at(line, line.length - 1))
         line.length--;
@@ -116,6 +116,11 @@ struct line line_take_first_word(struct line *line) {
         word.length++;
     *line = line_trimmed((struct line){line->text + word.length, line->length - word.length});
     return word;
+}
+
+bool line_starts_with(struct line line, const char *prefix) {
+    size_t length = strlen(prefix);
+    return line.length >= length && memcmp(line.text, prefix, length) == 0;
 }
 
 bool line_ends_with(struct line line, const char *suffix) {

@@ -39,6 +39,7 @@ struct line line_trimmed(struct line line);
 /* Cuts the last word off the line, with the blanks before it, and returns the word. */
 struct line line_take_last_word(struct line *line);
 struct line line_take_first_word(struct line *line);
+bool line_starts_with(struct line line, const char *prefix);
 bool line_ends_with(struct line line, const char *suffix);
 /* Digits alone, in base 10 or 16. */
 bool line_to_number(struct line word, unsigned base, uint64_t *number);

@@ -104,9 +104,8 @@ static thread_id thread_for(struct script *script, const struct script_header *h
 static bool start_sample(struct script *script, const struct script_header *header) {
     end_sample(script);
     /* What --show-task-events and its like add is no sample. */
-    if (header->rest.length >= 12 && memcmp(header->rest.text, "PERF_RECORD_", 12) == 0)
-        return true;
-    if (header->event.length >= 12 && memcmp(header->event.text, "PERF_RECORD_", 12) == 0)
+    if (line_starts_with(header->rest, "PERF_RECORD_") ||
+        line_starts_with(header->event, "PERF_RECORD_"))
         return true;
     if (!choose_event(script, header))
         return false;

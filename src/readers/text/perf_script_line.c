@@ -144,8 +144,8 @@ static bool take_time(struct line *fields, bool has_ids, struct script_header *h
 
 /* What follows the command. */
 static bool parse_fields(struct line fields, struct line command, struct script_header *header) {
-    *header = (struct script_header){command,       .pid = -1,   .tid = -1,
-                                     .time_ns = -1, .period = 1, .cpu = UINT32_MAX};
+    *header = (struct script_header){
+        .command = command, .pid = -1, .tid = -1, .time_ns = -1, .period = 1, .cpu = UINT32_MAX};
     bool has_ids = take_field(&fields, header, parse_ids);
     take_field(&fields, header, parse_cpu);
     bool has_time = take_time(&fields, has_ids, header);
