@@ -245,7 +245,8 @@ libstacktop_a_SOURCES = \
 	src/readers/perfetto/tracks.c \
 	src/readers/perfetto/undecoded.c \
 	src/readers/perfetto/unpack.c \
-	src/readers/pprof.c \
+	src/readers/pprof/pprof.c \
+	src/readers/pprof/pruning.c \
 	src/readers/reader.c \
 	src/readers/text/folded.c \
 	src/readers/text/lines.c \

@@ -1,5 +1,6 @@
 """pprof profiles, written here field by field."""
 import gzip
+import subprocess
 
 from support.case import KNOWN, Case
 from support.trace import message, packed
@@ -50,3 +51,46 @@ class Pprof(Case):
             1: {1: 1, 2: 2}, 2: {1: 1, 2: 5}, 3: {1: 1, 2: 0x5000, 3: 0x9000, 4: 0x1000, 5: 3, 6: 4},
             4: {1: 1, 2: 1, 3: 0x4000 + offset}, 6: ["", "samples", "count", "/srv/heap_workload", build_id]}))
         self.assertEqual(self.folded(path, "--symbols", KNOWN / "elf"), {"leak_steadily()": 5})
+        path = self.write("p", path.read_bytes() + message({
+            2: {1: [1, 2], 2: 3}, 4: {1: 2, 4: {1: 1}}, 5: {1: 1, 2: 5}, 6: ["main", "leak_.*"], 7: 6}))
+        self.assertEqual(self.folded(path, "--symbols", KNOWN / "elf"), {"leak_steadily()": 5, "main": 3})
+
+
+def pruned(stacks, drop, keep=""):
+    """Each stack weighs twice the one before. "a+b" is b inlined into a, and "=f" is not a linker's name."""
+    places = sorted({place for stack in stacks for place in stack.split(";")})
+    names = sorted({name for place in places for name in place.split("+")})
+    return message({
+        1: {1: 1, 2: 2}, 7: 3, 8: 4, 6: ["", "samples", "count", drop, keep, *(name.lstrip("=") for name in names)],
+        2: [{1: [places.index(place) + 1 for place in stack.split(";")[::-1]], 2: 1 << i}
+            for i, stack in enumerate(stacks)],
+        4: [{1: i, 4: [{1: names.index(name) + 1} for name in place.split("+")[::-1]]}
+            for i, place in enumerate(places, 1)],
+        5: [{1: i, 2: i + 4, 3: None if name[0] == "=" else i + 4} for i, name in enumerate(names, 1)]})
+
+
+class DroppedFrames(Case):
+    STACKS = ["main;a;malloc;brk", "main;b+malloc+brk;mmap", "rt.start;main;rt.panic;c", "rt.start;rt.gc",
+              "main;xmalloc", "main;d;_Znwm", "main;e;_ZN2tc4slowIiEEPvT_", "main;f;=tc::slow<int>(int)",
+              "main;g;=(anonymous namespace)::take(int)"]
+    PATTERNS = r"malloc|rt\..*|operator new|tc::slow|\(anonymous namespace\)::take", r"rt\.panic"
+
+    def test_the_caller_takes_the_weight(self):
+        path = self.write("p", pruned(self.STACKS, *self.PATTERNS))
+        self.assertEqual(self.folded(path), {
+            "main;a": 1, "main;b": 2, "rt.start;main;rt.panic;c": 4, "rt.start;rt.gc": 8, "main;xmalloc": 16,
+            "main;d": 32, "main;e": 64, "main;f;tc::slow<int>(int)": 128, "main;g": 256})
+        self.assertEqual(self.health(path), {})
+
+    def test_weights_are_those_of_pprof(self):
+        path = self.write("p", pruned(self.STACKS, *self.PATTERNS))
+        text = subprocess.run([self.need("go"), "tool", "pprof", "-top", "-nodefraction=0", path], check=True,
+                              capture_output=True, text=True).stdout
+        rows = [line.split(None, 5) for line in text.partition("cum%\n")[2].splitlines()]
+        self.assertEqual({name: (row["self"], row["total"]) for name, row in self.top(path).items()},
+                         {row[5]: (int(row[0]), int(row[3])) for row in rows})
+
+    def test_a_bad_pattern_drops_nothing(self):
+        for patterns in ("(",), ("malloc", "["):
+            path = self.write("p", pruned(["main;malloc"], *patterns))
+            self.assertEqual((self.folded(path), self.health(path)), ({"main;malloc": 1}, {"frames-not-dropped": 1}))

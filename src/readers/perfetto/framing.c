@@ -1,7 +1,7 @@
 #include "readers/perfetto/framing.h"
 
 #include "base/protobuf.h"
-#include "readers/perfetto/wire.h"
+#include "base/wire.h"
 
 enum {
     PACKET_FIELD = 1,

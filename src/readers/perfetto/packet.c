@@ -2,8 +2,8 @@
  * the forty of a packet that costs more than all the rest of a small event. */
 #include "readers/perfetto/packet.h"
 
+#include "base/wire.h"
 #include "readers/perfetto/unpack.h"
-#include "readers/perfetto/wire.h"
 
 static const ProtobufCFieldDescriptor *describe(uint64_t number) {
     return number > UINT16_MAX ? NULL

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "readers/perfetto/wire.h"
+#include "base/wire.h"
 
 /* Fields mostly come in the order of their numbers, so the search starts at the previous one. */
 static inline const ProtobufCFieldDescriptor *

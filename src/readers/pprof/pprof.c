@@ -2,11 +2,12 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "base/numbers.h"
 #include "base/protobuf.h"
+#include "base/wire.h"
 #include "pprof.pb-c.h"
 #include "readers/format.h"
-#include "readers/perfetto/wire.h"
+#include "readers/pprof/pruning.h"
+#include "symbols/binaries.h"
 
 enum {
     FIELD_SAMPLE_TYPE = 1,
@@ -14,6 +15,7 @@ enum {
     FIELD_PERIOD_TYPE = 11,
     FIELD_COMMENTS = 13,
     FIELD_LAST = 15,
+    SAMPLE_TAG = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
     LONGEST_LABEL_BYTES = 256,
     MOST_SAMPLE_TYPES = 256,
     SAMPLES_BETWEEN_PAUSES = 8192,
@@ -21,13 +23,27 @@ enum {
 
 #define LARGEST_FILE_BYTES INT32_MAX
 
+/* What drop_frames makes of a location. */
+enum cut {
+    CUT_NONE,
+    CUT_INSIDE, /* it lost an inlined call, and stacks end with it */
+    CUT_BEFORE, /* stacks end with its caller */
+};
+
+struct place {
+    frame_id frame; /* 0 until the location is used */
+    enum cut cut;
+};
+
 struct pprof {
     struct profile *profile;
+    struct binaries *binaries;
     const Pprof__Profile *message;
     vector_u32 strings;
     struct map mappings, functions, locations; /* by id: the index + 1 */
-    vector_u32 frames;                         /* by location; 0 until it is used */
-    VECTOR(struct location) lines;
+    VECTOR(struct place) places;               /* by location */
+    struct pruning pruning;
+    VECTOR(struct location) lines; /* of the location at hand, the outermost first */
     struct samples *samples;
     struct buffer labels;
     int64_t bad_references, bad_samples;
@@ -60,18 +76,56 @@ static module_id module_for(struct pprof *pprof, const Pprof__Mapping *mapping) 
     return id;
 }
 
-static struct location location_of(struct pprof *pprof, const Pprof__Line *line) {
-    uint32_t index = map_get(&pprof->functions, line->function_id);
-    pprof->bad_references += !index && line->function_id;
-    if (!index)
-        return (struct location){0};
-    const Pprof__Function *function = pprof->message->functions[index - 1];
-    return (struct location){
-        string_at(pprof, function->name ? function->name : function->linker_name),
-        string_at(pprof, function->file), (uint32_t)line->number};
+/* Adds a line to those of the location at hand, and returns the cut so far. A location that is
+ * dropped whole keeps its lines, for the stacks that start with it. */
+static enum cut add_line(struct pprof *pprof, struct location line, bool is_linker_name,
+                         enum cut cut) {
+    if (cut == CUT_NONE &&
+        pruning_drops(&pprof->pruning, profile_text(pprof->profile, line.name), is_linker_name))
+        cut = pprof->lines.count ? CUT_INSIDE : CUT_BEFORE;
+    if (cut != CUT_INSIDE)
+        vector_push(&pprof->lines, line);
+    return cut;
 }
 
-static frame_id add_frame(struct pprof *pprof, const Pprof__Location *location) {
+static enum cut add_given_lines(struct pprof *pprof, const Pprof__Location *location) {
+    static const Pprof__Function unknown = PPROF__FUNCTION__INIT;
+    enum cut cut = CUT_NONE;
+    for (size_t i = location->n_lines; i--;) {
+        const Pprof__Line *line = location->lines[i];
+        uint32_t index = map_get(&pprof->functions, line->function_id);
+        pprof->bad_references += !index && line->function_id;
+        const Pprof__Function *function = index ? pprof->message->functions[index - 1] : &unknown;
+        int64_t name = function->name ? function->name : function->linker_name;
+        struct location given = {string_at(pprof, name), string_at(pprof, function->file),
+                                 (uint32_t)line->number};
+        cut = add_line(pprof, given, name == function->linker_name, cut);
+    }
+    return cut;
+}
+
+/* Bare addresses are otherwise named after loading, which is too late to prune by their names. */
+static enum cut add_found_lines(struct pprof *pprof, const struct frame *frame) {
+    struct profile *profile = pprof->profile;
+    const struct module *module = &profile->stacks.modules.items[frame->module];
+    struct binary_wanted wanted = {profile_text(profile, module->path),
+                                   profile_text(profile, module->build_id)};
+    struct binary *binary = binaries_find(pprof->binaries, &wanted, NULL);
+    uint64_t address;
+    code_places found = {0};
+    if (binary && binary_address_of_offset(binary, frame->address, &address))
+        binary_describe(binary, address, &found);
+    enum cut cut = CUT_NONE;
+    vector_each (place, &found) {
+        struct location line = {profile_intern(profile, place->name),
+                                profile_intern(profile, place->file), place->line};
+        cut = add_line(pprof, line, true, cut);
+    }
+    vector_free(&found);
+    return cut;
+}
+
+static struct place add_place(struct pprof *pprof, const Pprof__Location *location) {
     struct stacks *stacks = &pprof->profile->stacks;
     uint32_t index = map_get(&pprof->mappings, location->mapping_id);
     const Pprof__Mapping *mapping = index ? pprof->message->mappings[index - 1] : NULL;
@@ -79,29 +133,46 @@ static frame_id add_frame(struct pprof *pprof, const Pprof__Location *location) 
     if (mapping && location->address >= mapping->start)
         frame.address = location->address - mapping->start + mapping->file_offset;
     pprof->lines.count = 0;
-    for (size_t i = location->n_lines; i--;)
-        vector_push(&pprof->lines, location_of(pprof, location->lines[i]));
-    if (!pprof->lines.count)
-        return stacks_frame(stacks, &frame);
+    enum cut cut = !location->n_lines && frame.module && pprof->pruning.drop
+                       ? add_found_lines(pprof, &frame)
+                       : add_given_lines(pprof, location);
+    if (pprof->lines.count)
+        frame.given = pprof->lines.items[0];
     /* Locations with no address can differ in their inlined lines alone, so the id tells them
      * apart. A frame that has its lines is never looked up by address. */
-    frame.address = pprof->lines.items[0].name ? location->id : frame.address;
-    frame.given = pprof->lines.items[0];
+    if (frame.given.name)
+        frame.address = location->id;
     frame_id id = stacks_frame(stacks, &frame);
     if (frame.given.name)
         stacks_name_frame(stacks, id, pprof->lines.items, pprof->lines.count);
-    return id;
+    return (struct place){id, cut};
 }
 
-static frame_id frame_for(struct pprof *pprof, uint64_t location_id) {
+static struct place place_for(struct pprof *pprof, uint64_t location_id) {
     uint32_t index = map_get(&pprof->locations, location_id);
     if (!index) {
         pprof->bad_references++;
-        return stacks_frame(&pprof->profile->stacks, &(struct frame){0});
+        return (struct place){stacks_frame(&pprof->profile->stacks, &(struct frame){0})};
     }
-    if (!pprof->frames.items[index - 1])
-        pprof->frames.items[index - 1] = add_frame(pprof, pprof->message->locations[index - 1]);
-    return pprof->frames.items[index - 1];
+    if (!pprof->places.items[index - 1].frame)
+        pprof->places.items[index - 1] = add_place(pprof, pprof->message->locations[index - 1]);
+    return pprof->places.items[index - 1];
+}
+
+/* As in pprof, a stack is cut only below a frame that stays, so a runtime's own roots are kept. */
+static callsite_id callsite_for(struct pprof *pprof, const Pprof__Sample *sample) {
+    callsite_id callsite = 0;
+    bool may_cut = false;
+    for (size_t i = sample->n_location_ids; i--;) {
+        struct place place = place_for(pprof, sample->location_ids[i]);
+        if (may_cut && place.cut == CUT_BEFORE)
+            break;
+        callsite = stacks_callsite(&pprof->profile->stacks, callsite, place.frame);
+        if (may_cut && place.cut == CUT_INSIDE)
+            break;
+        may_cut |= place.cut == CUT_NONE;
+    }
+    return callsite;
 }
 
 static string_id labels_of(struct pprof *pprof, const Pprof__Sample *sample) {
@@ -124,11 +195,8 @@ static void add_sample(struct pprof *pprof, const Pprof__Sample *sample) {
         pprof->bad_samples++;
         return;
     }
-    callsite_id callsite = 0;
-    for (size_t i = sample->n_location_ids; i--;)
-        callsite = stacks_callsite(&pprof->profile->stacks, callsite,
-                                   frame_for(pprof, sample->location_ids[i]));
-    samples_add(pprof->samples, (struct sample){.callsite = callsite}, sample->values);
+    samples_add(pprof->samples, (struct sample){.callsite = callsite_for(pprof, sample)},
+                sample->values);
     if (sample->n_labels)
         samples_set_labels(pprof->samples, labels_of(pprof, sample));
 }
@@ -158,7 +226,7 @@ static void add_metrics(struct pprof *pprof) {
 static void index_tables(struct pprof *pprof) {
     const Pprof__Profile *message = pprof->message;
     vector_extend(&pprof->strings, message->n_strings);
-    vector_extend(&pprof->frames, message->n_locations);
+    vector_extend(&pprof->places, message->n_locations);
     map_reserve(&pprof->functions, message->n_functions);
     map_reserve(&pprof->locations, message->n_locations);
     for (uint32_t i = 0; i < message->n_mappings; i++)
@@ -170,9 +238,11 @@ static void index_tables(struct pprof *pprof) {
 }
 
 static void read_message(const struct read_context *context, const Pprof__Profile *message) {
-    struct pprof pprof = {context->profile, message};
+    struct pprof pprof = {context->profile, context->binaries, message};
     index_tables(&pprof);
     add_metrics(&pprof);
+    pprof.pruning = pruning_open(text_at(&pprof, message->drop_frames),
+                                 text_at(&pprof, message->keep_frames), &pprof.profile->health);
     struct arena arena = {0};
     ProtobufCAllocator allocator = protobuf_allocator(&arena);
     for (size_t i = 0; i < message->n_samples; i++) {
@@ -191,7 +261,8 @@ static void read_message(const struct read_context *context, const Pprof__Profil
                "as unknown. Check the program that wrote it.");
     arena_free(&arena);
     vector_free(&pprof.strings);
-    vector_free(&pprof.frames);
+    pruning_close(&pprof.pruning, &pprof.profile->health);
+    vector_free(&pprof.places);
     vector_free(&pprof.lines);
     map_free(&pprof.mappings);
     map_free(&pprof.functions);
@@ -203,7 +274,7 @@ static void read_message(const struct read_context *context, const Pprof__Profil
 static size_t whole_part(const uint8_t *bytes, size_t size) {
     struct wire wire = {bytes, bytes + size};
     size_t whole = 0;
-    for (struct wire_field field; wire.at < wire.end && wire_read_field(&wire, &field);)
+    for (struct wire_field field; wire_read_field(&wire, &field);)
         whole = (size_t)(wire.at - bytes);
     return whole;
 }
@@ -270,15 +341,16 @@ static bool recognise(const uint8_t *head, size_t size, bool is_all) {
         CONVINCING_FIELDS = 16
     };
     struct wire wire = {head, head + size};
+    const uint8_t *rest = head;
     size_t types = 0, tables = 0;
-    for (struct wire_field field; wire.at < wire.end && wire_read_field(&wire, &field);) {
+    for (struct wire_field field; wire_read_field(&wire, &field); rest = wire.at) {
         if (!fits_the_schema(&field))
             return false;
         types += field.number == FIELD_SAMPLE_TYPE && field.value;
         tables += field.number != FIELD_SAMPLE_TYPE && field.number <= FIELD_LAST_TABLE;
     }
-    /* A sample's tag and size say enough, when the sample itself is too long to see. */
-    bool starts_sample = whole_part(head, size) < size && head[whole_part(head, size)] == 0x12;
+    /* A sample's tag says enough, when the sample itself is too long to see. */
+    bool starts_sample = rest < wire.end && *rest == SAMPLE_TAG;
     return (types && (tables || starts_sample)) || tables >= CONVINCING_FIELDS;
 }
 

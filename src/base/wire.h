@@ -1,4 +1,4 @@
-/* The fields of a protobuf message, one at a time, for framing and for the envelope of a packet. */
+/* The fields of a protobuf message, one at a time, where protobuf-c would need the whole of it. */
 #pragma once
 
 #include <endian.h>
