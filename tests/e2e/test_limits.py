@@ -148,6 +148,10 @@ class SmallFilesThatAskMuch(Confined):
                    (hostile.many_events_in_perf, 5), (hostile.many_events_in_studio, 1),
                    (hostile.many_events_in_perf_script, 1))
 
+    def test_many_forks_of_many_mappings(self):
+        path = self.write("input", hostile.many_forks_of_many_mappings(MANY))
+        self.assertEqual(self.folded(path), {"app;plugin": MANY})
+
     def test_many_tracks_and_lanes(self):
         self.check((hostile.many_tracks, MANY), (hostile.many_tracks_in_a_chain, MANY),
                    (hostile.many_processes, MANY), (hostile.many_slices_in_falling_time, MANY),

@@ -178,6 +178,18 @@ def many_events_in_perf(count):
     return recording.as_file()
 
 
+def many_forks_of_many_mappings(count):
+    """Each child maps more: in a gap, or over half of what it inherited."""
+    recording = perf_data.Recording()
+    for n in range(1, count + 1):
+        recording.map(1, 1, "/app", n << 16, 0x1000)
+    for n in range(2, count + 2):
+        recording.fork(n, n, 1)
+        recording.map(n, n, "/plugin", (n << 16) + 0x2000, 0x1000 if n % 2 else count << 15)
+        recording.sample(n, n, (n << 16) + 0x2000, (1 << 16) + 1)
+    return recording.as_file()
+
+
 def many_tracks(count):
     return joined(lambda n: trace.track(n, f"t{n}") + trace.span(n, n + 1, n, "a"), count)
 

@@ -79,7 +79,7 @@ UNIT_TEST(perf_pipe_cut_anywhere_gives_every_sample_in_order) {
 }
 
 enum {
-    SPACE_BYTES = 200
+    SPACE_BYTES = 600
 };
 
 /* An address space, and what each of its bytes should be. */
@@ -94,7 +94,8 @@ static void map_at_random(struct checked_space *checked, uint64_t *seed) {
     uint64_t file = 1 + unit_random(seed, 5), start = unit_random(seed, SPACE_BYTES);
     char path[32];
     snprintf(path, sizeof path, "%d", (int)file);
-    struct region region = {start, unit_random(seed, 30), unit_random(seed, 3), path};
+    uint64_t size = unit_random(seed, unit_random(seed, 50) ? 6 : SPACE_BYTES / 2);
+    struct region region = {start, size, unit_random(seed, 3), path};
     address_space_add(checked->space, &region);
     for (uint64_t i = 0; i < region.size && start + i < SPACE_BYTES; i++) {
         checked->bytes[start + i].file = file;
@@ -133,7 +134,7 @@ UNIT_TEST(perf_address_spaces_follow_mappings_and_forks) {
             *checked = child;
         } else if (choice == 1) {
             images_forget_callsites(images);
-        } else if (choice < 10) {
+        } else if (choice < 30) {
             map_at_random(checked, &seed);
         } else {
             check_random_stack(checked, profile, &seed);

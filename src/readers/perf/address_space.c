@@ -51,13 +51,17 @@ struct address_space *address_space_fork(const struct address_space *parent, int
 void address_space_free(struct address_space *space) {
     if (!space)
         return;
-    placements_release(space->images, space->placements);
+    placements_release(space->placements);
     map_free(&space->frames);
     vector_free(&space->path);
     vector_free(&space->unnamed_jit_frames);
     if (space->jit_map)
         jit_map_free(space->jit_map);
     free(space);
+}
+
+static const struct placement *placement_at(const struct address_space *space, uint64_t address) {
+    return placements_find(space->placements, address, address);
 }
 
 static void forget_frames(struct address_space *space) {
@@ -78,16 +82,15 @@ void address_space_add(struct address_space *space, const struct region *region)
         return;
     added.image = space->pid == ADDRESS_SPACE_KERNEL ? images_find_kernel(images, region->path)
                                                      : images_find(images, space->pid, region);
-    const struct placement *known = placements_find(space->placements, added.start);
+    const struct placement *known = placements_find(space->placements, added.start, added.end - 1);
     if (known && known->image == added.image && known->start == added.start &&
         known->end == added.end && known->file_offset == added.file_offset &&
         known->is_data == added.is_data && added.image->kind == IMAGE_FILE)
         return;
-    bool has_replaced;
-    space->placements = placements_add(images, space->placements, added, &has_replaced);
-    space->state = ++images->last_state;
-    if (has_replaced || space->has_unknown_frames)
+    if (known || space->has_unknown_frames)
         forget_frames(space);
+    space->placements = placements_add(space->placements, &added);
+    space->state = ++images->last_state;
 }
 
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
@@ -125,7 +128,7 @@ bool address_space_read_proc(struct address_space *space) {
 }
 
 bool address_space_contains(const struct address_space *space, uint64_t address) {
-    return placements_find(space->placements, address) != NULL;
+    return placement_at(space, address) != NULL;
 }
 
 static const char *find_jit_name(struct address_space *space, uint64_t address) {
@@ -187,7 +190,7 @@ static bool may_hold_jit_code(const struct address_space *space,
 
 static frame_id resolve(struct address_space *space, uint64_t address) {
     struct images *images = space->images;
-    const struct placement *placement = placements_find(space->placements, address);
+    const struct placement *placement = placement_at(space, address);
     space->has_unknown_frames |= !placement;
     if (space->pid == ADDRESS_SPACE_KERNEL)
         return frames_in_kernel(images, placement, address);
@@ -265,7 +268,7 @@ callsite_id address_space_callsite(struct address_space *space, const uint64_t *
 
 static bool find_code(void *context, uint64_t address, struct unwind_code *code) {
     struct address_space *space = context;
-    const struct placement *placement = placements_find(space->placements, address);
+    const struct placement *placement = placement_at(space, address);
     if (!placement || placement->is_data)
         return false;
     *code = (struct unwind_code){.binary = images_binary(space->images, space->pid, placement)};
@@ -279,7 +282,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *code)
 }
 
 bool address_space_lacks_file(const struct address_space *space, uint64_t address) {
-    const struct placement *placement = placements_find(space->placements, address);
+    const struct placement *placement = placement_at(space, address);
     return placement && placement->image->was_sought && !placement->image->binary;
 }
 

@@ -75,7 +75,6 @@ struct images {
 
     /* Of all address spaces. */
     uint64_t last_state, round, callsite_era;
-    size_t placement_count, copied_placement_count;
     vector_u32 scratch_frames;
 };
 

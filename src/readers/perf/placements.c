@@ -1,38 +1,18 @@
+/* An AVL tree, so recursion is only as deep as the logarithm of its size. Each function takes over
+ * the trees that it is given. */
 #include "readers/perf/placements.h"
 
-#include <search.h>
-
-enum {
-    MOST_PLACEMENTS = 8 << 20,
-    MOST_COPIED_PLACEMENTS = 64 << 20, /* bounds the time that a file can take */
+enum side {
+    BELOW,
+    ABOVE,
 };
 
 struct placements {
-    void *tree;
-    size_t users, count;
+    struct placement placement;
+    struct placements *children[2]; /* by side */
+    uint32_t users;
+    int height;
 };
-
-/* Those in a tree never overlap, so one that overlaps the key counts as equal to it. */
-static int compare_placements(const void *left, const void *right) {
-    const struct placement *a = left, *b = right;
-    return a->end <= b->start ? -1 : a->start >= b->end;
-}
-
-static struct placement *find_overlap(const struct placements *set, const struct placement *key) {
-    struct placement **found = set ? tfind(key, &set->tree, compare_placements) : NULL;
-    return found ? *found : NULL;
-}
-
-static void insert(struct placements *set, const struct placement *placement) {
-    memory_check(
-        tsearch(memory_copy(placement, sizeof *placement), &set->tree, compare_placements));
-    set->count++;
-}
-
-static void copy_node(const void *node, VISIT visit, void *copy) {
-    if (visit == postorder || visit == leaf)
-        insert(copy, *(struct placement *const *)node);
-}
 
 struct placements *placements_share(struct placements *set) {
     if (set)
@@ -40,63 +20,120 @@ struct placements *placements_share(struct placements *set) {
     return set;
 }
 
-void placements_release(struct images *images, struct placements *set) {
+void placements_release(struct placements *set) {
     if (!set || --set->users)
         return;
-    images->placement_count -= set->count;
-    tdestroy(set->tree, free);
+    placements_release(set->children[BELOW]);
+    placements_release(set->children[ABOVE]);
     free(set);
 }
 
-static struct placements *make_private(struct images *images, struct placements *set) {
-    if (set && set->users == 1)
-        return set;
-    struct placements *copy = memory_zeroed(1, sizeof *copy);
+static struct placements *create_node(const struct placement *placement) {
+    struct placements node = {*placement, .users = 1, .height = 1};
+    return memory_copy(&node, sizeof node);
+}
+
+/* Returns a root that may be changed. Its children may still be shared. */
+static struct placements *make_private(struct placements *node) {
+    if (node->users == 1)
+        return node;
+    node->users--;
+    struct placements *copy = memory_copy(node, sizeof *node);
     copy->users = 1;
-    if (set)
-        twalk_r(set->tree, copy_node, copy);
-    images->placement_count += copy->count;
-    images->copied_placement_count += images->is_live ? 0 : copy->count;
-    placements_release(images, set);
+    placements_share(copy->children[BELOW]);
+    placements_share(copy->children[ABOVE]);
     return copy;
 }
 
-static void cut_out(struct placements *set, struct placement *old, const struct placement *hole) {
-    tdelete(old, &set->tree, compare_placements);
-    set->count--;
-    struct placement below = *old, above = *old;
-    free(old);
-    below.end = hole->start;
-    above.file_offset += hole->end - above.start;
-    above.start = hole->end;
-    if (below.start < below.end)
-        insert(set, &below);
-    if (above.start < above.end)
-        insert(set, &above);
+static int height_of(const struct placements *node) {
+    return node ? node->height : 0;
 }
 
-struct placements *placements_add(struct images *images, struct placements *set,
-                                  struct placement added, bool *has_replaced) {
-    if (images->placement_count >= MOST_PLACEMENTS ||
-        (set && set->users > 1 && images->copied_placement_count >= MOST_COPIED_PLACEMENTS)) {
-        health_add(&images->profile->health, "size-limit-reached", SEVERITY_WARNING, 1,
-                   "The processes had too many mappings to follow, so some code has no names. "
-                   "Record fewer processes.");
-        *has_replaced = true;
-        placements_release(images, set);
-        return NULL;
+/* How much taller the node is on this side than on the other. */
+static int lean(const struct placements *node, enum side side) {
+    return height_of(node->children[side]) - height_of(node->children[!side]);
+}
+
+static struct placements *measure(struct placements *node) {
+    node->height = 1 + MAX(height_of(node->children[BELOW]), height_of(node->children[ABOVE]));
+    return node;
+}
+
+static struct placements *lift_child(struct placements *node, enum side side) {
+    node = make_private(node);
+    struct placements *child = make_private(node->children[side]);
+    node->children[side] = child->children[!side];
+    child->children[!side] = measure(node);
+    return measure(child);
+}
+
+/* Balances a private node whose children are balanced, however much their heights differ. */
+static struct placements *balance(struct placements *node) {
+    enum side tall = lean(node, ABOVE) > 0 ? ABOVE : BELOW;
+    if (lean(node, tall) <= 1)
+        return measure(node);
+    struct placements *top = lift_child(node, tall);
+    top->children[!tall] = balance(node);
+    if (lean(top, !tall) <= 1)
+        return measure(top);
+    if (lean(top->children[!tall], tall) > 0)
+        top->children[!tall] = lift_child(top->children[!tall], tall);
+    return lift_child(top, !tall);
+}
+
+/* The part on one side of an address. Its start is not below its end when there is none. */
+static struct placement part_of(struct placement whole, enum side side, uint64_t address) {
+    if (side == BELOW) {
+        whole.end = MIN(whole.end, address);
+    } else if (address > whole.start) {
+        whole.file_offset += address - whole.start;
+        whole.start = address;
     }
-    set = make_private(images, set);
-    images->placement_count -= set->count;
-    *has_replaced = false;
-    for (struct placement *old; (old = find_overlap(set, &added)); *has_replaced = true)
-        cut_out(set, old, &added);
-    insert(set, &added);
-    images->placement_count += set->count;
-    return set;
+    return whole;
 }
 
-const struct placement *placements_find(const struct placements *set, uint64_t address) {
-    struct placement key = {.start = address, .end = address + 1};
-    return address == UINT64_MAX ? NULL : find_overlap(set, &key);
+/* Leaves what is on one side of an address. */
+static struct placements *keep(struct placements *node, enum side side, uint64_t address) {
+    if (!node)
+        return NULL;
+    struct placement part = part_of(node->placement, side, address);
+    if (part.start >= part.end) {
+        struct placements *rest = placements_share(node->children[side]);
+        placements_release(node);
+        return keep(rest, side, address);
+    }
+    node = make_private(node);
+    node->placement = part;
+    node->children[!side] = keep(node->children[!side], side, address);
+    return balance(node);
+}
+
+static void replace_root(struct placements *node, const struct placement *added) {
+    for (enum side side = BELOW; side <= ABOVE; side++) {
+        uint64_t edge = side == BELOW ? added->start : added->end;
+        struct placement rest = part_of(node->placement, side, edge);
+        node->children[side] = rest.start < rest.end ? placements_add(node->children[side], &rest)
+                                                     : keep(node->children[side], side, edge);
+    }
+    node->placement = *added;
+}
+
+struct placements *placements_add(struct placements *set, const struct placement *added) {
+    if (!set)
+        return create_node(added);
+    set = make_private(set);
+    if (added->end <= set->placement.start)
+        set->children[BELOW] = placements_add(set->children[BELOW], added);
+    else if (added->start >= set->placement.end)
+        set->children[ABOVE] = placements_add(set->children[ABOVE], added);
+    else
+        replace_root(set, added);
+    return balance(set);
+}
+
+const struct placement *placements_find(const struct placements *set, uint64_t first,
+                                        uint64_t last) {
+    while (set && (last < set->placement.start || first >= set->placement.end))
+        set = set->children[last < set->placement.start ? BELOW : ABOVE];
+    return set ? &set->placement : NULL;
 }
