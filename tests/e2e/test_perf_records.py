@@ -89,6 +89,48 @@ class LinuxRecords(RecordsCase):
         self.assertEqual(self.totals(self.save(recording)),
                          {"samples": 3, "cpu-clock": 300, "page-faults": 9})
 
+    def test_threads_that_inherit_a_group_count_apart(self):
+        with_id, group = 4, 8
+        recording = Recording(fields=perf.READ, read_format=with_id | group, flags=perf.INHERIT)
+        for time, (thread, clock) in enumerate([(7, 100), (8, 100), (7, 200), (8, 150)], 1):
+            recording.sample(time, (7, thread), 0x1000, counters=words(1, clock, 100))
+        self.assertEqual(self.totals(self.save(recording)), {"samples": 4, "cpu-clock": 350})
+
+    def test_where_the_interrupt_of_a_precise_sample_came_is_no_frame(self):
+        recording = Recording(flags=perf.PRECISE)
+        recording.map(1, 7, "/no/a", 0x1000, 0x1000)
+        recording.sample(2, 7, 0x1008, 0x1031, ip=0x1001)
+        recording.sample(3, 7, perf.CONTEXT_KERNEL, 2**63, perf.CONTEXT_USER, 0x1008, 0x1031,
+                         ip=0x1001)
+        self.assertEqual(self.stacks(recording), {"a+0x30;a+0x1": 2})
+
+    def broken_stacks(self, recording):
+        return {finding["message"]: finding["count"]
+                for finding in self.json("info", self.save(recording))["health"]
+                if finding["id"] == "broken-stacks"}
+
+    def test_chains_that_plainly_lack_callers_are_counted(self):
+        for chain, cause in [([0x1001] * 126, None), ([0x1001] * 127, "perf_event_max_stack"),
+                             ([0x1001], "frame pointers"), ([0x1001, 0x9000], "frame pointers")]:
+            recording = Recording()
+            recording.map(1, 7, "/no/a", 0x1000, 0x1000)
+            recording.sample(2, 7, *chain)
+            found = self.broken_stacks(recording)
+            self.assertEqual([(cause in message, count) for message, count in found.items()],
+                             [(True, 1)] if cause else [])
+
+    def test_a_copy_that_ends_early_is_counted_with_its_cause(self):
+        registers = words(2, 0x8010, 0x8000, 0x1001)
+        for room, used, cause in (16, 0, "in memory"), (24, 16, "in memory"), (16, 16, "deeper"):
+            recording = Recording(fields=perf.REGISTERS | perf.STACK)
+            recording.features[perf.ARCHITECTURE] = struct.pack("<I8s", 8, b"x86_64")
+            recording.map(1, 7, "//anon", 0x1000, 0x1000)
+            tail = registers + words(room) + bytes(room) + words(used)
+            recording.sample(2, 7, 2**63, mode=perf.KERNEL, tail=tail)
+            recording.sample(3, 7, 0x1001, tail=tail)
+            self.assertEqual([(cause in message, count) for message, count
+                              in self.broken_stacks(recording).items()], [(True, 2)])
+
     def test_a_branch_call_stack_gives_the_callers(self):
         recording = Recording(fields=perf.BRANCH_STACK, branch_type=1 << 11)
         recording.map(1, 7, "/no/a", 0x1000, 0x1000)

@@ -78,10 +78,17 @@ class Samples(RecordingCase):
         self.record("--stack-size", "32k", "--", self.work, "deep", 100, 24)
         self.assertGreater(weight_of(self.folded(self.trace), r"main(;descend){25}"), 50)
         self.record("--overwrite", "--", self.work, "deep", 100, 200)
-        # A sample in the page fault that grows the stack has no copy to cut, and one frame.
-        cut = weight_of(self.folded(self.trace), r"^descend;descend;")
+        cut = weight_of(self.folded(self.trace), r"^descend;")
         self.assertGreater(cut, 50)
         self.assertGreaterEqual(self.health(self.trace)["broken-stacks"], cut)
+
+    def test_samples_of_a_stack_that_grows_are_counted_as_broken(self):
+        self.record("--", self.work, "grow", 200)
+        folded = self.folded(self.trace)
+        rootless = weight_of(folded, r"^touch_far_down(;|$)")
+        self.assertGreaterEqual(self.health(self.trace).get("broken-stacks", 0), rootless)
+        if "kernel-not-sampled" not in self.health(self.trace):
+            self.assertGreater(rootless, 20)
 
     def test_jit_code_is_named_from_its_perf_map(self):
         done = self.record("--", self.work, "jit", 150)

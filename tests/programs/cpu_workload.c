@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,6 +94,19 @@ KEPT void descend(int kibibytes) {
     sink = padding[0];
 }
 
+/* Returns the page that it touched, which is at the stack pointer. */
+KEPT uintptr_t touch_far_down(void) {
+    volatile unsigned char padding[32768];
+    padding[0] = 1;
+    return (uintptr_t)padding & -(uintptr_t)getpagesize();
+}
+
+/* Spends much of its time in the page fault that grows the stack. */
+static void grow(void) {
+    while (cpu_time_us() < budget_us)
+        madvise((void *)touch_far_down(), (size_t)getpagesize(), MADV_DONTNEED);
+}
+
 KEPT void wander(unsigned long long path, int depth) {
     if (!depth)
         for (unsigned i = 0; i < 50000; i++)
@@ -151,6 +165,8 @@ int main(int argc, char **argv) {
         family();
     } else if (strcmp(mode, "deep") == 0) {
         descend((int)strtol(argv[3], NULL, 10));
+    } else if (strcmp(mode, "grow") == 0) {
+        grow();
     } else if (strcmp(mode, "maze") == 0) {
         maze();
     } else if (strcmp(mode, "jit") == 0) {

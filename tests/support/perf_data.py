@@ -2,11 +2,13 @@
 import struct
 
 IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD = 1, 2, 4, 16, 32, 128, 256
-BRANCH_STACK, IDENTIFIER = 1 << 11, 1 << 16
+BRANCH_STACK, REGISTERS, STACK, IDENTIFIER = 1 << 11, 1 << 12, 1 << 13, 1 << 16
+INHERIT, PRECISE = 1 << 1, 2 << 15
+X86_FRAME_STACK_AND_INSTRUCTION_POINTERS = 7 << 6
 KERNEL, USER = 1, 2
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 CPU_CYCLES, CPU_CLOCK, PAGE_FAULTS, TRACEPOINT = (0, 0), (1, 0), (1, 2), (2, 91)
-BUILD_IDS, EVENTS, FILES, META_INFO, INITIAL_MAPPINGS = 2, 12, 128, 129, 134
+BUILD_IDS, ARCHITECTURE, EVENTS, FILES, META_INFO, INITIAL_MAPPINGS = 2, 6, 12, 128, 129, 134
 ELF, DEX = 2, 3
 
 
@@ -38,10 +40,10 @@ def meta_info(**pairs):
 class Recording:
     """Event number N has the id 100 + N. A task is a pid, or (pid, tid)."""
 
-    def __init__(self, *events, fields=0, read_format=0, branch_type=0):
+    def __init__(self, *events, fields=0, read_format=0, branch_type=0, flags=0):
         self.events = events or [CPU_CLOCK]
         self.fields = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN | fields
-        self.read_format, self.branch_type = read_format, branch_type
+        self.read_format, self.branch_type, self.flags = read_format, branch_type, flags
         self.records, self.features = [], {}
 
     @staticmethod
@@ -51,11 +53,12 @@ class Recording:
     def add(self, kind, body, time=0, task=1, misc=USER):
         self.records.append(record(kind, body + self.task(task) + words(time, 0, 100), misc))
 
-    def sample(self, time, task, *chain, event=0, period=1, mode=USER, counters=b"", tail=b""):
+    def sample(self, time, task, *chain, event=0, period=1, mode=USER, counters=b"", tail=b"",
+               ip=None):
         """The chain starts with the leaf."""
         marker = CONTEXT_KERNEL if mode == KERNEL else CONTEXT_USER
-        body = (words(100 + event, chain[0]) + self.task(task) + words(time, 0, period) + counters
-                + words(len(chain) + 1, marker, *chain) + tail)
+        body = (words(100 + event, ip or chain[0]) + self.task(task) + words(time, 0, period)
+                + counters + words(len(chain) + 1, marker, *chain) + tail)
         self.records.append(record(9, body, mode))
 
     def map(self, time, task, path, start, size, offset=0, protection=5):
@@ -77,8 +80,8 @@ class Recording:
 
     def attr(self, event):
         sample_id_all = 1 << 18
-        fields = words(event[1], 1000, self.fields, self.read_format, sample_id_all, 0, 0, 0,
-                       self.branch_type)
+        fields = words(event[1], 1000, self.fields, self.read_format, sample_id_all | self.flags,
+                       0, 0, 0, self.branch_type, X86_FRAME_STACK_AND_INSTRUCTION_POINTERS)
         return (struct.pack("<II", event[0], 128) + fields).ljust(128, b"\0")
 
     def name_events(self, *names):

@@ -8,35 +8,45 @@ enum {
     PROTECTION_JIT_SYMBOLS = 0x4000, /* simpleperf's own bit */
 };
 
-static struct event_source *find_source(const struct perf_session *session, uint64_t id) {
-    uint32_t index = map_get(&session->source_ids, id);
-    return index ? &session->sources.items[index - 1] : NULL;
-}
-
 size_t apply_find_event(const struct perf_session *session, const uint8_t *record) {
     if (session->attrs.count == 1)
         return 0;
-    const struct event_source *source =
-        find_source(session, record_event_id(session->attrs.items, record));
-    return source ? source->event : 0;
+    uint32_t source = map_get(&session->sources, record_event_id(session->attrs.items, record));
+    return source ? session->source_events.items[source - 1] : 0;
+}
+
+/* How far a counter has moved since it was last read. */
+static uint64_t take_change(struct perf_session *session, uint32_t source, thread_id thread,
+                            uint64_t count) {
+    uint32_t *id = map_insert(&session->last_count_ids, map_pair(source, thread));
+    if (!*id) {
+        vector_push(&session->last_counts, 0);
+        *id = (uint32_t)session->last_counts.count;
+    }
+    uint64_t *last = &session->last_counts.items[*id - 1];
+    uint64_t change = count >= *last ? count - *last : count;
+    *last = count;
+    return change;
 }
 
 /* Counters that are read with a sample weigh its stack by how far they moved since the last one.
  * Says whether that included the sampled event, which simpleperf weighs by its period instead. */
 static bool add_counters(struct perf_session *session, size_t event, struct sample_record *sample,
                          struct sample row) {
+    const struct perf_event_attr *attr = &session->attrs.items[event];
+    /* Threads that inherit a counter count apart, under its one id. */
+    thread_id owner = attr->inherit ? row.thread : 0;
     bool has_leader = false;
     uint64_t id, count;
-    while (record_next_counter(&session->attrs.items[event], &sample->counters, &id, &count)) {
-        struct event_source *source = find_source(session, id);
-        if (!source || (source->event == event && session->images->is_simpleperf))
+    while (record_next_counter(attr, &sample->counters, &id, &count)) {
+        uint32_t source = map_get(&session->sources, id);
+        size_t counted = source ? session->source_events.items[source - 1] : 0;
+        if (!source || (counted == event && session->images->is_simpleperf))
             continue;
-        has_leader |= source->event == event;
-        uint64_t *last = &source->last_count;
-        if (count != *last)
-            tally_add(&session->tally, source->event, row, count - (count > *last ? *last : 0),
-                      sample->cpu);
-        *last = count;
+        has_leader |= counted == event;
+        uint64_t change = take_change(session, source, owner, count);
+        if (change)
+            tally_add(&session->tally, counted, row, change, sample->cpu);
     }
     return has_leader;
 }
@@ -48,6 +58,9 @@ static void apply_sample(struct perf_session *session, size_t event, const uint8
         troubles_add(&session->troubles, TROUBLE_MALFORMED_SAMPLE, 1);
         return;
     }
+    /* Some of Android's kernels never say how much they copied, so simpleperf takes 0 for all. */
+    if (session->images->is_simpleperf && !sample.stack_size)
+        sample.stack_size = sample.stack_room;
     struct sample row = {
         /* perf gives its summed off-CPU samples a time after all others. */
         .time_ns = sample.time_ns > INT64_MAX ? session->profile->end_ns : (int64_t)sample.time_ns,

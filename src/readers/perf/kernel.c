@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "symbols/span.h"
 
 static void *read_symbols(void *argument) {
@@ -15,7 +16,7 @@ void kernel_start_reading(struct kernel_names *kernel) {
     if (kernel->is_started)
         return;
     kernel->is_started = true;
-    kernel->is_reading = pthread_create(&kernel->reader, NULL, read_symbols, kernel) == 0;
+    kernel->is_reading = thread_start(&kernel->reader, read_symbols, kernel, NULL);
     if (!kernel->is_reading)
         read_symbols(kernel);
 }

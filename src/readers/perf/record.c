@@ -124,6 +124,7 @@ static void take_user_state(const struct perf_event_attr *attr, struct cursor *b
         sample->stack = cursor_take(body, room, 1);
         uint64_t used = cursor_u64(body);
         sample->stack_size = MIN(used, room);
+        sample->stack_room = room;
     }
 }
 

@@ -34,6 +34,7 @@ struct sample_record {
     struct cursor counters; /* for record_next_counter() */
     const uint8_t *chain, *branches, *registers, *stack;
     size_t chain_count, branch_count, stack_size;
+    size_t stack_room; /* of which the copy filled `stack_size` */
     uint64_t register_abi;
 };
 

@@ -32,10 +32,12 @@ void perf_session_free(struct perf_session *session) {
     images_free(session->images);
     tally_free(&session->tally);
     vector_free(&session->attrs);
-    vector_free(&session->sources);
+    vector_free(&session->source_events);
+    vector_free(&session->last_counts);
     vector_free(&session->kernel_chain);
     vector_free(&session->user_chain);
-    map_free(&session->source_ids);
+    map_free(&session->sources);
+    map_free(&session->last_count_ids);
     free(session);
 }
 
@@ -60,10 +62,10 @@ size_t perf_session_add_event(struct perf_session *session, const struct perf_ev
 }
 
 void perf_session_add_id(struct perf_session *session, size_t event, uint64_t id) {
-    if (event >= session->attrs.count || map_get(&session->source_ids, id))
+    if (event >= session->attrs.count || map_get(&session->sources, id))
         return;
-    vector_push(&session->sources, (struct event_source){.event = event});
-    map_put(&session->source_ids, id, (uint32_t)session->sources.count);
+    vector_push(&session->source_events, (uint32_t)event);
+    map_put(&session->sources, id, (uint32_t)session->source_events.count);
 }
 
 struct samples *perf_session_samples(const struct perf_session *session, size_t event) {
@@ -125,14 +127,9 @@ void perf_session_publish(struct perf_session *session) {
     images->round++;
 }
 
-void perf_session_advance(struct perf_session *session) {
+void perf_session_end_round(struct perf_session *session) {
     order_release(&session->order, session->round_limit_ns, apply_record, session);
     session->round_limit_ns = session->order.latest_ns;
-}
-
-void perf_session_end_round(struct perf_session *session) {
-    perf_session_advance(session);
-    perf_session_publish(session);
 }
 
 void perf_session_release(struct perf_session *session, int64_t until_ns) {

@@ -25,8 +25,6 @@ struct images *perf_session_images(const struct perf_session *session);
 
 /* Returns the event's index. Its metric is named after its type and config. */
 size_t perf_session_add_event(struct perf_session *session, const struct perf_event_attr *attr);
-/* Records whose id is unknown belong to the first event, so a lone event needs no ids. */
-void perf_session_add_id(struct perf_session *session, size_t event, uint64_t id);
 /* The event's table; NULL until it has a sample. */
 struct samples *perf_session_samples(const struct perf_session *session, size_t event);
 
@@ -36,10 +34,7 @@ bool perf_session_add_running(struct perf_session *session, int64_t pid);
 
 /* Copies whole records, one or many, which wait for their turn. */
 void perf_session_queue(struct perf_session *session, const uint8_t *records, size_t size);
-/* To be called after each pass over all rings: applies the records that no later one can precede,
- * which are those up to the latest time of the pass before. */
-void perf_session_end_round(struct perf_session *session);
-/* Applies the records up to this time, for a caller that knows more. */
+/* Applies the records up to this time, which no later one may precede. */
 void perf_session_release(struct perf_session *session, int64_t until_ns);
-/* Applies all that wait. Each of these three brings the profile's health up to date. */
+/* Applies all that wait. Both bring the profile's health up to date. */
 void perf_session_finish(struct perf_session *session);

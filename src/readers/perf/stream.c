@@ -148,7 +148,7 @@ static void read_recorder_record(struct record_stream *stream, struct framer *fr
         body.failed = !features_read_build_id(session, &(struct cursor){record, header.size});
         break;
     case RECORD_FINISHED_ROUND:
-        perf_session_advance(session);
+        perf_session_end_round(session);
         break;
     case RECORD_AUXTRACE:
         framer->skipped = cursor_u64(&body);

@@ -34,6 +34,12 @@ static const struct {
                            "copy that the kernel made.",
                            "Record with --call-graph dwarf,65528, or with frame pointers.",
                            "Their inner frames and the self weights are right."},
+    [TROUBLE_STACK_ABSENT] = {"broken-stacks", SEVERITY_WARNING,
+                              "Stacks lack callers, because the kernel copies only pages that are "
+                              "in memory: not while a stack grows, past a large untouched array, "
+                              "or in exec and exit.",
+                              "Self weights are right. If these are many, use frame pointers and "
+                              "--call-graph fp."},
     [TROUBLE_STACK_CUT_BY_RECORDER] = {"broken-stacks", SEVERITY_WARNING,
                                        "simpleperf cut stacks short because it could not keep up.",
                                        "Record at a lower frequency, or with --no-cut-samples."},
@@ -43,11 +49,15 @@ static const struct {
                                   "Give the recorded binaries with --symbols.",
                                   "Build that code with unwind tables or frame pointers."},
     [TROUBLE_CHAIN_ASTRAY] = {"broken-stacks", SEVERITY_WARNING,
-                              "Call chains end at an address where no code is, as they do in code "
-                              "without frame pointers.",
+                              "Call chains end at once, or at an address where no code is, as they "
+                              "do in code without frame pointers.",
                               "Build with -fno-omit-frame-pointer, or record with --call-graph "
                               "dwarf.",
                               "Build with -fno-omit-frame-pointer."},
+    [TROUBLE_CHAIN_CUT] = {"broken-stacks", SEVERITY_WARNING,
+                           "Stacks lack their outermost callers, because they have more frames "
+                           "than the kernel follows.",
+                           "Raise kernel.perf_event_max_stack."},
     [TROUBLE_UNKNOWN_MACHINE] = {"broken-stacks", SEVERITY_WARNING,
                                  "Copied stacks of this architecture cannot be unwound.",
                                  "Record with --call-graph fp."},
