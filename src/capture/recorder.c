@@ -179,8 +179,8 @@ static void explain_stop(struct capture *capture) {
     const char *fault = cause == STOP_HANG_UP       ? "its terminal hung up"
                         : cause == STOP_VIEWER_GONE ? "its viewer went away"
                                                     : NULL;
-    /* A device's trace stays byte for byte what the device wrote. */
-    if (fault && capture->is_local)
+    /* The recorder on a host over ssh adds its own finding. */
+    if (fault && (capture->is_local || capture_options_are_for_phone(recorder->options)))
         recorder_add_finding(recorder, "capture-stopped", SEVERITY_NOTE, 1,
                              "The capture was stopped and saved because %s. With --detach it "
                              "would have run on.",
