@@ -41,6 +41,7 @@ class Terminal(Case):
     def test_a_terminal_that_cannot_be_used_gets_a_message(self):
         Screen(self, "a.folded", env={"TERM": "no-such"}).wait("TERM is 'no-such'", "[exit 1]")
         Screen(self, "a.folded", env={"TERM": "dumb"}).wait("cannot move the cursor", "[exit 1]")
+        Screen(self, "a.folded", env={"TERM": ""}).wait("TERM is not set", "[exit 1]")
 
     def test_a_file_that_is_no_profile_gets_a_message(self):
         self.write("picture", b"\x89PNG\r\n\x1a\n" + bytes(100))
@@ -55,6 +56,55 @@ class Terminal(Case):
         screen.wait("|parse")
         screen.type("\x1b[B").wait(selected("main"))
         screen.type("\x1b[3;2q\x1bOB").wait(selected("größe"), "Enter zoom")
+
+    def test_the_rest_of_a_sequence_is_never_obeyed(self):
+        screen = Screen(self, "a.folded", env={"TERM": "xterm-256color", "ESCDELAY": "30000"})
+        screen.wait("▏parse")
+        # An old mouse report in column 81, an unknown function key, and a report that comes in two parts.
+        screen.type("\x1b[M q!\x1bO2q\x1b[0").type("qj").wait(selected("main"))
+
+    def test_a_mouse_report_does_not_hold_up_the_screen(self):
+        for term, reports in [("tmux-256color", ["\x1b[M#!!", "\x1b[M\"!!", "\x1b[Mb!!"]),
+                              ("xterm-256color", ["\x1b[<0;1;1m", "\x1b[<2;1;1M", "\x1b[<66;1;1M"])]:
+            screen = Screen(self, "a.folded", env={"TERM": term})
+            screen.wait("▏parse")
+            for report in reports:
+                with self.subTest(report):
+                    screen.type(report).resize(30, 8).wait("Window too small")
+                    screen.resize(80, 24).wait("▏parse")
+
+    def test_two_clicks_that_arrive_together_both_count(self):
+        screen = Screen(self, "a.folded", env={"TERM": "xterm-256color"})
+        screen.wait("▏parse")
+        screen.type("\x1b[<0;70;6M\x1b[<0;70;6m" * 2).wait(selected("parse"), "Esc out")
+
+    def test_a_byte_that_the_locale_lacks_takes_no_keys_with_it(self):
+        screen = Screen(self, "a.folded", env={"LC_ALL": "C"})
+        screen.wait("|parse")
+        screen.type("/ö|parse\n").wait(selected("parse"), "Enter zoom")
+
+    def test_wide_characters_keep_their_marks_and_outlast_a_menu(self):
+        self.write("a.folded", ";".join("x" * (n % 2) + "漢字" * 16 + str(n) for n in range(14)) + ";か\u3099e\u0301 1\n")
+        screen = Screen(self, "a.folded")
+        screen.wait("か\u3099e\u0301", "q quit", without=["loading", "working"])
+        before = screen.lines()
+        screen.press("v").wait("Group by")
+        screen.press("Escape").wait("q quit", without="Group by")
+        self.assertEqual(screen.lines(), before)
+
+    def test_dark_colours_on_a_direct_colour_terminal(self):
+        self.write("mine.json", '{"roles": {"brand": "17 on 196"}}')
+        for term, wanted in [("xterm-direct", "38;2;0;0;95m.*48;2;255;0;0m"), ("xterm-direct256", "38;5;17m")]:
+            if not list(Path("/usr/share/terminfo").glob(f"*/{term}")):
+                self.skipTest(f"{term} is not installed")
+            screen = Screen(self, "a.folded", "--theme", "mine.json", env={"TERM": term})
+            screen.wait("▏parse")
+            self.assertRegex(screen.text(colours=True), wanted)
+
+    def test_the_size_of_another_window_in_the_environment(self):
+        screen = Screen(self, "a.folded", env={"COLUMNS": "132", "LINES": "50"})
+        screen.wait("▏parse", "q quit")
+        self.assertRegex(screen.lines()[23], "^ Enter zoom .* q quit$")
 
     def test_resizing_and_a_tiny_window(self):
         screen = Screen(self, "a.folded", size=(30, 8))

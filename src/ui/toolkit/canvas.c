@@ -19,6 +19,9 @@ struct canvas {
     enum colour_depth depth;
     bool is_unicode, has_caret, shows_caret;
     int caret_x, caret_y;
+    int indexed_colours; /* that a direct-colour terminal takes by number; 0 for any other */
+    bool has_default_colours;
+    VECTOR(bool) second_halves; /* by cell: whether a wide character ends there */
     struct buffer scratch;
 };
 
@@ -42,7 +45,6 @@ static enum colour_depth find_depth(void) {
     const char *no_colour = getenv("NO_COLOR");
     if ((no_colour && *no_colour) || !has_colors() || start_color() == ERR || COLORS < 8)
         return DEPTH_NONE;
-    use_default_colors();
     return COLORS >= 256 ? DEPTH_256 : DEPTH_8;
 }
 
@@ -50,6 +52,10 @@ struct canvas *canvas_create(bool is_unicode) {
     struct canvas *canvas = memory_zeroed(1, sizeof *canvas);
     canvas->is_unicode = is_unicode;
     canvas->depth = find_depth();
+    if (canvas->depth != DEPTH_NONE) {
+        canvas->has_default_colours = use_default_colors() == OK;
+        canvas->indexed_colours = COLORS > 256 ? MAX(tigetnum("CO"), 8) : 0;
+    }
     curs_set(0);
     return canvas;
 }
@@ -60,6 +66,7 @@ void canvas_use_theme(struct canvas *canvas, const struct theme *theme) {
 
 void canvas_free(struct canvas *canvas) {
     buffer_free(&canvas->scratch);
+    vector_free(&canvas->second_halves);
     free(canvas);
 }
 
@@ -92,9 +99,12 @@ static struct look resolve(const struct canvas *canvas, style wanted) {
     return role == ROLE_TEXT ? look : lay_over(look, own);
 }
 
-/* A direct-colour terminal takes red, green and blue in place of all but the first eight. */
-static int terminal_colour(int colour) {
-    return COLORS > 256 && colour >= 8 ? MAX(theme_colour_rgb(colour), 8) : colour;
+/* A direct-colour terminal takes red, green and blue in place of all but its first few. */
+static int terminal_colour(const struct canvas *canvas, int colour, int usual) {
+    int indexed = canvas->indexed_colours;
+    if (colour == COLOUR_DEFAULT)
+        return canvas->has_default_colours ? colour : usual;
+    return indexed && colour >= indexed ? MAX(theme_colour_rgb(colour), indexed) : colour;
 }
 
 static void use_look(const struct canvas *canvas, struct look look) {
@@ -105,29 +115,43 @@ static void use_look(const struct canvas *canvas, struct look look) {
     int pair = 0;
     if (canvas->depth != DEPTH_NONE &&
         (look.foreground != COLOUR_DEFAULT || look.background != COLOUR_DEFAULT))
-        pair = alloc_pair(terminal_colour(look.foreground), terminal_colour(look.background));
+        pair = alloc_pair(terminal_colour(canvas, look.foreground, COLOR_WHITE),
+                          terminal_colour(canvas, look.background, COLOR_BLACK));
     pair = MAX(pair, 0);
     (wattr_set)(stdscr, attributes, 0, &pair);
 }
 
-/* A character that the locale lacks, or measures differently, would shift the rest of the row. */
-static void add_character(uint32_t character, int cells) {
-    wchar_t wide = (wchar_t)character;
-    if (character < 0x80)
-        addch(character);
-    else if (wcwidth(wide) == cells)
-        addnwstr(&wide, 1);
-    else
-        addnstr("??", cells);
+/* Curses would keep the other half of a wide character that is drawn over, and then be wrong about
+ * what the terminal shows. This erases the one that the left edge of a cell runs through. */
+static void split_at(struct canvas *canvas, int x, int y) {
+    bool *is_second_half = &canvas->second_halves.items[y * COLS + x];
+    if (*is_second_half)
+        mvaddstr(y, x - 1, "  ");
+    *is_second_half = false;
 }
 
-static void repeat(const struct canvas *canvas, struct box box, struct look look,
-                   const char *text) {
-    uint32_t character = text_next_printable(&text);
+/* `characters` are one that takes `cells`, then its combining marks, then a 0. One that the locale
+ * lacks, or measures differently, would shift the rest of the row. */
+static void put_cell(struct canvas *canvas, int x, int y, const wchar_t *characters, int cells) {
+    if (x < 0 || x + cells > COLS || y < 0 || y >= LINES)
+        return;
+    split_at(canvas, x, y);
+    split_at(canvas, x + cells, y);
+    cchar_t cell;
+    if (wcwidth(*characters) != cells || setcchar(&cell, characters, 0, 0, NULL) == ERR) {
+        mvaddnstr(y, x, "??", cells);
+        return;
+    }
+    mvadd_wch(y, x, &cell);
+    canvas->second_halves.items[y * COLS + x + cells - 1] = cells > 1;
+}
+
+static void repeat(struct canvas *canvas, struct box box, struct look look, const char *text) {
+    const wchar_t characters[] = {(wchar_t)text_next_printable(&text), 0};
     use_look(canvas, look);
     for (int y = box.y; y < box.y + box.height; y++)
-        for (int x = 0; x < box.width && move(y, box.x + x) == OK; x++)
-            add_character(character, 1);
+        for (int x = box.x; x < box.x + box.width; x++)
+            put_cell(canvas, x, y, characters, 1);
 }
 
 void canvas_repeat(struct canvas *canvas, struct box box, style look, const char *character) {
@@ -146,25 +170,38 @@ static int width_up_to(const char *text, int limit) {
     return width;
 }
 
+/* Steps past a character and its combining marks, and returns its cells. Curses loses a mark that
+ * is added to a wide character afterwards. */
+static int next_cell(const char **text, wchar_t characters[CCHARW_MAX + 1]) {
+    int count = 0;
+    characters[count++] = (wchar_t)text_next_printable(text);
+    for (const char *next = *text; *next; *text = next) {
+        uint32_t mark = text_next_printable(&next);
+        if (text_character_width(mark))
+            break;
+        if (count < CCHARW_MAX && wcwidth((wchar_t)mark) == 0)
+            characters[count++] = (wchar_t)mark;
+    }
+    characters[count] = 0;
+    return text_character_width((uint32_t)*characters);
+}
+
 void canvas_put(struct canvas *canvas, struct box *line, style look, const char *text) {
-    if (line->width <= 0 || line->height <= 0 || move(line->y, line->x) == ERR)
+    if (line->width <= 0 || line->height <= 0)
         return;
     use_look(canvas, resolve(canvas, look));
     bool is_cut = line->width > 3 && width_up_to(text, line->width) > line->width;
     int ellipsis = !is_cut ? 0 : canvas->is_unicode ? 1 : 2;
-    int used = 0;
     while (*text) {
-        uint32_t character = text_next_printable(&text);
-        int cells = text_character_width(character);
-        if (used + cells > line->width - ellipsis)
+        wchar_t characters[CCHARW_MAX + 1];
+        int cells = next_cell(&text, characters);
+        if (cells > line->width - ellipsis)
             break;
-        if (cells || used)
-            add_character(character, cells);
-        used += cells;
+        if (cells)
+            put_cell(canvas, box_take_left(line, cells).x, line->y, characters, cells);
     }
     for (int i = 0; i < ellipsis; i++)
-        add_character(canvas->is_unicode ? U'…' : '.', 1);
-    box_take_left(line, used + ellipsis);
+        put_cell(canvas, box_take_left(line, 1).x, line->y, canvas->is_unicode ? L"…" : L".", 1);
 }
 
 void canvas_put_right(struct canvas *canvas, struct box *line, style look, const char *text) {
@@ -184,6 +221,15 @@ void canvas_format(struct canvas *canvas, struct box *line, style look, const ch
 static const char *shorten(struct canvas *canvas, const char *name, int width) {
     canvas->scratch.size = 0;
     names_append_shortened(&canvas->scratch, name, width);
+    return buffer_text(&canvas->scratch);
+}
+
+/* It takes one cell, where the dots take two. */
+static const char *shorten_with_ellipsis(struct canvas *canvas, const char *name, int width) {
+    if (text_ends_with(shorten(canvas, name, width + 1), "..")) {
+        canvas->scratch.size -= strlen("..");
+        buffer_append_text(&canvas->scratch, "…");
+    }
     return buffer_text(&canvas->scratch);
 }
 
@@ -217,9 +263,8 @@ void canvas_put_name(struct canvas *canvas, struct box *line, style look, const 
         if (put_without_middle(canvas, line, look, name))
             return;
         shown = shorten(canvas, name, line->width);
-        /* Left a cell too long, it is cut below with an ellipsis that takes one cell, not two. */
         if (canvas->is_unicode && text_ends_with(shown, ".."))
-            shown = shorten(canvas, name, line->width + 1);
+            shown = shorten_with_ellipsis(canvas, name, line->width);
     }
     canvas_put(canvas, line, look, shown);
 }
@@ -313,6 +358,8 @@ void canvas_place_caret(struct canvas *canvas, int x, int y) {
 struct box canvas_begin(struct canvas *canvas) {
     struct box screen = {0, 0, COLS, LINES};
     canvas->has_caret = false;
+    canvas->second_halves.count = 0;
+    vector_extend(&canvas->second_halves, (size_t)COLS * (size_t)LINES + 1);
     canvas_fill(canvas, screen, ROLE_TEXT);
     return screen;
 }

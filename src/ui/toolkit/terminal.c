@@ -20,7 +20,6 @@
 enum {
     LEAST_COLUMNS = 40,
     LEAST_ROWS = 10,
-    ESCAPE_DELAY_MS = 25,
     FASTEST_PACE_MS = 100,
     SLOWEST_PACE_MS = 5000,
     FIRST_ANSWER_MS = 300,
@@ -90,25 +89,27 @@ static bool is_known(const char *name) {
     return true;
 }
 
+static bool refuse_type(const char *name, const char *fault, struct error *error) {
+    static const char cure[] =
+        "Try TERM=xterm-256color or TERM=vt100, or print text with 'stacktop report'.";
+    if (!name || !*name)
+        return error_set(error, "TERM is not set.\n%s", cure);
+    return error_set(error, "TERM is '%s', which %s.\n%s", name, fault, cure);
+}
+
 static bool start_curses(struct terminal *terminal, struct error *error) {
     const char *name = getenv("TERM");
     terminal->screen = is_known(name) ? newterm(name, stdout, terminal->keyboard) : NULL;
-    if (!terminal->screen || !*capability("cup"))
-        return error_set(error,
-                         "TERM is '%s', which %s.\nTry TERM=xterm-256color or TERM=vt100, or print "
-                         "text with 'stacktop report'.",
-                         name ? name : "",
-                         terminal->screen ? "cannot move the cursor"
-                                          : "is not a terminal that this machine knows");
-    cbreak();
-    noecho();
-    nonl();
-    keypad(stdscr, true);
-    keyboard_define_keys();
-    nodelay(stdscr, true);
-    typeahead(-1);
-    set_escdelay(ESCAPE_DELAY_MS);
-    return true;
+    if (!terminal->screen)
+        return refuse_type(name, "is not a terminal that this machine knows", error);
+    return *capability("cup") || refuse_type(name, "cannot move the cursor", error);
+}
+
+/* Curses alone would believe LINES and COLUMNS, which may be those of another window. */
+static void fit_window(void) {
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
 }
 
 struct terminal *terminal_open(const struct theme *theme, struct terminal_options options,
@@ -122,9 +123,9 @@ struct terminal *terminal_open(const struct theme *theme, struct terminal_option
         terminal_close(terminal);
         return NULL;
     }
-    mouseinterval(0);
-    prepare_farewell(!options.ignores_mouse && !is_console() &&
-                     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL));
+    fit_window();
+    keyboard_start();
+    prepare_farewell(!options.ignores_mouse && !is_console() && keyboard_start_mouse());
     terminal->canvas = canvas_create(!options.is_ascii && has_unicode());
     canvas_use_theme(terminal->canvas, theme);
     return terminal;
@@ -216,9 +217,7 @@ static struct event answer_signal(struct terminal *terminal) {
     } else if (number != SIGWINCH) {
         return (struct event){EVENT_QUIT};
     }
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
-        resize_term(size.ws_row, size.ws_col);
+    fit_window();
     clearok(curscr, true);
     return (struct event){EVENT_NONE};
 }
