@@ -227,6 +227,7 @@ libstacktop_a_SOURCES = \
 	src/readers/perfetto/expand.c \
 	src/readers/perfetto/framing.c \
 	src/readers/perfetto/ftrace.c \
+	src/readers/perfetto/gpu_counters.c \
 	src/readers/perfetto/heap_dumps.c \
 	src/readers/perfetto/importer.c \
 	src/readers/perfetto/interned.c \

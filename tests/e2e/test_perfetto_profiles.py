@@ -103,6 +103,7 @@ class CpuSamples(TraceCase):
                   11: 7}
         self.assertEqual(self.folded(self.trace(packet({135: sample}, 1)), "--metric", "wall"),
                          {"run;step": 7000})
+        self.assertEqual(self.health(self.trace(packet({135: {**sample, 14: 5}}, 1))), {"not-decoded": 1})
 
 
 class Names(TraceCase):

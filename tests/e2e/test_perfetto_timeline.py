@@ -93,6 +93,34 @@ class TrackEvents(TimelineCase):
         (row,) = self.rows(path, "counters")
         self.assertEqual((row["first"], row["max"], row["last"]), (20, 50, 10))
 
+    def test_writers_in_pid_namespaces_keep_their_own_threads(self):
+        def writer(uuid, pid, tid):
+            return packet({60: {1: uuid, 4: {1: 1, 2: tid}}, 79: pid}, sequence=uuid)
+        tree = packet({2: {1: [{1: 100, 3: "web", 6: 1}, {1: 200, 3: "db", 6: [7, 1]}],
+                           2: {1: 205, 3: 200, 4: [9, 2]}}})
+        path = self.trace(tree, writer(1, 100, 1), writer(2, 200, 1), writer(3, 200, 2), writer(4, 100, 2),
+                          *(span(10 * uuid, 100 + uuid, uuid, f"s{uuid}") for uuid in (1, 2, 3, 4)))
+        self.assertEqual(self.slices(path, "--process", "web"), {"s1": (1, 91, 91), "s4": (1, 64, 64)})
+        self.assertEqual(self.slices(path, "--process", 200), {"s2": (1, 82, 82), "s3": (1, 73, 73)})
+        self.assertEqual(list(self.slices(path, "--thread", 205)), ["s3"])
+
+    def test_a_sandboxed_tid_is_not_the_kernels(self):
+        path = self.trace(bundle(0, mark(10, 1, "B|1|init")),
+                          packet({60: {1: 5, 4: {1: 300, 2: 1}, 7: {3: 1}}}), span(20, 50, 5, "paint"),
+                          bundle(0, mark(30, 1, "E|1")))
+        self.assertEqual(self.slices(path, "--process", 1), {"init": (1, 20, 20)})
+        self.assertEqual(self.slices(path, "--process", 300), {"paint": (1, 30, 30)})
+
+    def test_what_an_event_holds_besides_is_named(self):
+        path = self.trace(packet({11: {9: INSTANT, 23: "tick", 36: 1, 52: 2, 56: 3, 1001: {1: 1}}}, 1))
+        self.assertEqual([finding["message"].split(",")[0] for finding in self.json("info", path)["health"]],
+                         [f"The trace holds {what} slices"
+                          for what in ("flows between", "call stacks of", "typed arguments of")])
+
+    def test_the_machine_of_the_first_packet_is_read(self):
+        path = self.trace(*(packet({11: {9: INSTANT, 23: f"on {machine}"}, 98: machine}, 1) for machine in (7, 8, 7)))
+        self.assertEqual((self.slices(path), self.health(path)), ({"on 7": (2, 0, 0)}, {"not-decoded": 1}))
+
 
 class KernelEvents(TimelineCase):
     def test_a_thread_that_moves_between_cpus_whatever_the_order_of_bundles(self):
@@ -136,6 +164,31 @@ class KernelEvents(TimelineCase):
                                  switch(50, 0, RUNNABLE, 7), switch(80, 7, SLEEPING, 0)))
         self.assertEqual(sorted(row["running"] for row in self.rows(path, "threads")), [10, 30])
 
+    def test_a_new_task_ends_the_thread_whose_exit_was_lost(self):
+        path = self.trace(bundle(0, switch(10, 0, RUNNABLE, 7), switch(20, 7, SLEEPING, 0),
+                                 kernel_event(40, 0, 235, {1: 7, 2: "new"}),
+                                 switch(50, 0, RUNNABLE, 7), switch(80, 7, SLEEPING, 0)))
+        self.assertEqual(sorted(row["running"] for row in self.rows(path, "threads")), [10, 30])
+
+    def test_a_list_of_processes_names_whichever_had_the_pid_then(self):
+        def listed(time, name):
+            return packet({2: {1: {1: 7, 3: name}}}, time)
+        path = self.trace(listed(5, "old"), bundle(0, mark(10, 7, "I|7|first"), switch(20, 7, EXITED, 0)),
+                          listed(50, "kworker/0:1-events"), listed(15, "renamed"),
+                          bundle(0, mark(60, 7, "I|7|second")))
+        self.assertEqual(list(self.slices(path, "--process", "renamed")), ["first"])
+        self.assertEqual([(row["pid"], row["name"]) for row in self.json("info", path)["processes"]],
+                         [(7, "renamed"), (7, "kworker/0:1")])
+
+    def test_a_suspend_that_fails_ends_when_the_processes_thaw(self):
+        def step(action, start, end):
+            return [kernel_event(time, 1, 113, {1: action, 2: 3, 3: time == start}) for time in (start, end) if time]
+        failed = bundle(0, *step("suspend_enter", 10, None), *step("thaw_processes", 20, 30))
+        slept = bundle(1, *step("suspend_enter", 100, 105), *step("thaw_processes", 200, 210))
+        for order in (failed, slept), (slept, failed):
+            path = self.trace(*order)
+            self.assertEqual((self.slices(path)["suspend_enter(3)"], self.health(path)), ((2, 25, 25), {}))
+
     def test_marks(self):
         texts = ["S|7|load|1", "S|7|load|2", "S|7|load|1", "F|7|load|1", "F|7|load|2",
                  "G|7|jobs|a|b|5",
@@ -172,6 +225,28 @@ class SystemData(TimelineCase):
         path = self.trace(packet({40: {1: {1: 3, 2: "S2S_VDD_G3D"}, 2: readings}}))
         self.assertEqual(self.counters(path),
                          {"power.rails.gpu": (3, 0, 6000), "power.rails.gpu (power)": (2, 5, 2)})
+
+    def test_each_power_source_numbers_its_own_rails(self):
+        path = self.trace(*(packet({40: {1: {2: name}, 3: session}}) for session, name in ((1, "A"), (2, "B"))),
+                          *(packet({40: {2: {2: 1, 3: 10 * session}, 3: session}}) for session in (1, 2)))
+        self.assertEqual(self.counters(path), {"power.A_uws": (1, 10, 10), "power.B_uws": (1, 20, 20)})
+
+    def test_a_gpu_reading_covers_the_time_before_it_unless_it_says_otherwise(self):
+        specs = [{1: 1, 2: "before"}, {1: 2, 2: "after", 11: 2}]
+        path = self.trace(packet({52: {1: {1: specs}}}),
+                          *(packet({52: {2: [{1: 1, 2: value}, {1: 2, 2: value}]}}, time)
+                            for time, value in ((100, 0), (110, 100), (200, 10))))
+        self.assertEqual({row["name"]: row["last"] for row in self.rows(path, "counters", "--to", "50ns")},
+                         {"before": 10, "after": 100})
+
+    def test_interned_gpu_counters_belong_to_their_sequence(self):
+        path = self.trace(*(packet({12: {47: {1: 1, 2: {1: {1: 1, 2: name}}}}, 52: {4: 1, 2: {1: 1, 2: sequence}}},
+                                   10, sequence) for sequence, name in ((2, "pixels"), (3, "vertices"))))
+        self.assertEqual((self.counters(path), self.health(path)), ({"pixels": (1, 2, 2), "vertices": (1, 3, 3)}, {}))
+
+    def test_the_cpu_time_of_a_process(self):
+        path = self.trace(packet({9: {1: {1: 10, 21: 700, 22: 30}}}, 1))
+        self.assertEqual(self.counters(path), {"runtime.user_ns": (1, 700, 700), "runtime.kernel_ns": (1, 30, 30)})
 
     def test_frames_carry_their_jank(self):
         path = self.trace(packet({76: {4: {1: 1, 2: 77, 4: 10, 9: 64 | 128}}}, 10),

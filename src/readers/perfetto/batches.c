@@ -1,7 +1,6 @@
 #include "readers/perfetto/batches.h"
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "readers/perfetto/expand.h"
 #include "readers/perfetto/framing.h"
 
@@ -139,7 +138,7 @@ static bool read_next(struct batches *batches) {
 size_t batches_read(struct batches *batches, const uint8_t *bytes, size_t size) {
     /* Without a helper, the caller's thread does it all. */
     if (size >= SHARED_RUN_BYTES && !batches->has_helper)
-        batches->has_helper = pthread_create(&batches->helper, NULL, help, batches) == 0;
+        batches->has_helper = thread_start(&batches->helper, help, batches, NULL);
     pthread_mutex_lock(&batches->lock);
     batches->unclaimed = bytes;
     batches->unclaimed_size = size;

@@ -77,6 +77,12 @@ void counters_read_processes(struct counters *counters, int64_t time_ns,
             MEMORY(smr_pss_file_kb, "mem.smaps.pss.file", COUNTER_PLAIN),
             MEMORY(smr_pss_shmem_kb, "mem.smaps.pss.shmem", COUNTER_PLAIN),
             MEMORY(smr_swap_pss_kb, "mem.smaps.swap.pss", COUNTER_PLAIN),
+            MEMORY(chrome_private_footprint_kb, "chrome.private_footprint", COUNTER_PLAIN),
+            MEMORY(chrome_peak_resident_set_kb, "chrome.peak_resident_set", COUNTER_PLAIN),
+            {process->has_runtime_user_ns, "runtime.user_ns", (double)process->runtime_user_ns,
+             "ns"},
+            {process->has_runtime_kernel_ns, "runtime.kernel_ns",
+             (double)process->runtime_kernel_ns, "ns"},
             {process->has_oom_score_adj, "oom_score_adj", (double)process->oom_score_adj, ""},
         };
         process_id owner = tasks_process(&counters->tracks->profile->tasks, process->pid);
@@ -186,7 +192,12 @@ static char *rail_name(const char *raw) {
     return memory_format("power.%s_uws", raw);
 }
 
-static struct rail *describe_rail(struct counters *counters, uint32_t index, const char *raw_name) {
+static uint64_t rail_key(uint64_t session, uint32_t index) {
+    return map_hash(session) + index;
+}
+
+static struct rail *describe_rail(struct counters *counters, uint64_t session, uint32_t index,
+                                  const char *raw_name) {
     struct tracks *tracks = counters->tracks;
     char *name = rail_name(raw_name);
     char *power_name = memory_format("%s (power)", name);
@@ -195,19 +206,19 @@ static struct rail *describe_rail(struct counters *counters, uint32_t index, con
         &counters->rails,
         (struct rail){tracks_find_counter(tracks, key, name, "uWs", COUNTER_RAIL_ENERGY),
                       tracks_find_counter(tracks, key, power_name, "mW", COUNTER_RAIL_POWER)});
-    map_put(&counters->rail_indexes, index, (uint32_t)counters->rails.count);
+    map_put(&counters->rail_indexes, rail_key(session, index), (uint32_t)counters->rails.count);
     free(power_name);
     free(name);
     return &vector_last(&counters->rails);
 }
 
-static struct rail *find_rail(struct counters *counters, uint32_t index) {
-    uint32_t known = map_get(&counters->rail_indexes, index);
+static struct rail *find_rail(struct counters *counters, uint64_t session, uint32_t index) {
+    uint32_t known = map_get(&counters->rail_indexes, rail_key(session, index));
     if (known)
         return &counters->rails.items[known - 1];
     problems_add(counters->tracks->profile, PROBLEM_UNDESCRIBED_COUNTER, 1);
     char *name = memory_format("rail%u", index);
-    struct rail *rail = describe_rail(counters, index, name);
+    struct rail *rail = describe_rail(counters, session, index, name);
     free(name);
     return rail;
 }
@@ -229,7 +240,8 @@ void counters_read_rails(struct counters *counters, int64_t time_ns,
                          const Trace__PowerRails *rails) {
     for (size_t i = 0; i < rails->n_rail_descriptor; i++) {
         const Trace__PowerRails__Rail *rail = rails->rail_descriptor[i];
-        describe_rail(counters, rail->index, rail->rail_name ? rail->rail_name : "");
+        describe_rail(counters, rails->session_uuid, rail->index,
+                      rail->rail_name ? rail->rail_name : "");
     }
     for (size_t i = 0; i < rails->n_energy_data; i++) {
         const Trace__PowerRails__Reading *reading = rails->energy_data[i];
@@ -237,34 +249,11 @@ void counters_read_rails(struct counters *counters, int64_t time_ns,
         if (reading->has_timestamp_ms)
             now.time_ns = clocks_convert(counters->clocks, 0, TRACE__CLOCK_ID__BOOTTIME,
                                          reading->timestamp_ms * NS_PER_MS);
-        add_energy(counters->tracks, find_rail(counters, reading->index), now);
-    }
-}
-
-void counters_read_gpu(struct counters *counters, int64_t time_ns,
-                       const Trace__GpuCounters *readings) {
-    struct tracks *tracks = counters->tracks;
-    const Trace__GpuCounters__Descriptor *descriptor = readings->counter_descriptor;
-    for (size_t i = 0; descriptor && i < descriptor->n_specs; i++) {
-        string_id name = profile_intern(tracks->profile, descriptor->specs[i]->name);
-        if (name)
-            map_put(&counters->gpu_counter_names, descriptor->specs[i]->counter_id, name);
-    }
-    for (size_t i = 0; i < readings->n_counters; i++) {
-        const Trace__GpuCounters__Reading *reading = readings->counters[i];
-        string_id name = map_get(&counters->gpu_counter_names, reading->counter_id);
-        problems_add(tracks->profile, PROBLEM_UNDESCRIBED_COUNTER, !name);
-        struct track_key key = {STREAM_COUNTER,
-                                name ? name : profile_intern(tracks->profile, "GPU counter"),
-                                .id = map_pair((uint32_t)readings->gpu_id, reading->counter_id)};
-        bool is_double = reading->value_case == TRACE__GPU_COUNTERS__READING__VALUE_DOUBLE_VALUE;
-        tracks_add_value(tracks, tracks_find(tracks, key), time_ns,
-                         is_double ? reading->double_value : (double)reading->int_value);
+        add_energy(counters->tracks, find_rail(counters, rails->session_uuid, reading->index), now);
     }
 }
 
 void counters_free(struct counters *counters) {
     vector_free(&counters->rails);
     map_free(&counters->rail_indexes);
-    map_free(&counters->gpu_counter_names);
 }

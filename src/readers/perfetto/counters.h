@@ -9,8 +9,7 @@ struct counters {
     struct tracks *tracks;
     struct clocks *clocks;
     VECTOR(struct rail) rails;
-    struct map rail_indexes;      /* by the trace's index; ours + 1 */
-    struct map gpu_counter_names; /* by id */
+    struct map rail_indexes; /* by a hash of the trace's session and index; ours + 1 */
 };
 
 struct stream *counters_cpu_frequency(struct tracks *tracks, uint32_t cpu);
@@ -26,6 +25,4 @@ void counters_read_battery(struct counters *counters, int64_t time_ns,
                            const Trace__Battery *battery);
 void counters_read_rails(struct counters *counters, int64_t time_ns,
                          const Trace__PowerRails *rails);
-void counters_read_gpu(struct counters *counters, int64_t time_ns,
-                       const Trace__GpuCounters *readings);
 void counters_free(struct counters *counters);

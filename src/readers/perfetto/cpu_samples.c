@@ -320,6 +320,7 @@ void cpu_samples_read_stack(struct cpu_samples *cpu, struct sequence *sequence, 
         wrapping_multiply((int64_t)sample->weight, counter.multiplier)};
     cpu->partial_count +=
         (sample->unwind_error && *sample->unwind_error) || sample->unwind_error_iid;
+    cpu->follower_count += sample->n_follower_weights > 0;
     struct event_table *table = find_table(cpu, (struct measure){counter.name, counter.unit});
     if (table)
         table->holds_totals = counter.holds_totals;
@@ -344,7 +345,8 @@ void cpu_samples_read_streaming(struct cpu_samples *cpu, struct sequence *sequen
 void cpu_samples_settle(struct cpu_samples *cpu) {
     problems_add(cpu->profile, PROBLEM_PARTIAL_STACK, cpu->partial_count);
     problems_add(cpu->profile, PROBLEM_INVALID_CALLSTACK, cpu->invalid_count);
-    cpu->partial_count = cpu->invalid_count = 0;
+    problems_add_not_decoded(cpu->profile, "further weights of stack samples", cpu->follower_count);
+    cpu->partial_count = cpu->invalid_count = cpu->follower_count = 0;
 }
 
 void cpu_samples_free(struct cpu_samples *cpu) {

@@ -12,7 +12,9 @@ struct cpu_samples {
     bool counts_include_others;
     VECTOR(struct event_table *) tables; /* in the order of their declaration */
     VECTOR(struct sampler *) samplers;
-    int64_t partial_count, invalid_count; /* of stacks, since the last settling */
+    /* Of samples since the last settling: with a broken stack, an unknown one, or unread weights.
+     */
+    int64_t partial_count, invalid_count, follower_count;
 };
 
 void cpu_samples_read_defaults(struct cpu_samples *cpu, struct sequence *sequence,
@@ -23,6 +25,6 @@ void cpu_samples_read_stack(struct cpu_samples *cpu, struct sequence *sequence, 
                             const Trace__StackSample *sample);
 void cpu_samples_read_streaming(struct cpu_samples *cpu, struct sequence *sequence,
                                 struct clocks *clocks, const Trace__StreamingProfile *samples);
-/* Reports broken stacks. */
+/* Turns those counts into findings. */
 void cpu_samples_settle(struct cpu_samples *cpu);
 void cpu_samples_free(struct cpu_samples *cpu);

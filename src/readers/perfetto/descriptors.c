@@ -1,5 +1,8 @@
 #include "readers/perfetto/descriptors.h"
 
+#include <string.h>
+
+#include "base/text.h"
 #include "readers/perfetto/problems.h"
 
 enum {
@@ -8,47 +11,86 @@ enum {
     THREAD_INSTRUCTIONS = 2,
 };
 
-static process_id name_process(struct profile *profile, int32_t pid, const char *name) {
-    process_id process = tasks_process(&profile->tasks, pid);
-    if (name && *name)
-        profile->tasks.processes.items[process].name = profile_intern(profile, name);
-    return process;
+/* After the name of a kernel worker, /proc adds that of the queue that it happened to serve. */
+static string_id intern_listed_name(struct profile *profile, const char *name) {
+    return name && text_starts_with(name, "kworker/")
+               ? pool_intern(&profile->strings, name, strcspn(name, "+-"))
+               : profile_intern(profile, name);
+}
+
+static void name_process(struct profile *profile, process_id process, string_id name) {
+    if (name)
+        profile->tasks.processes.items[process].name = name;
+}
+
+static void note_inner_id(struct descriptors *descriptors, int32_t pid, int32_t id,
+                          const int32_t *inner_ids, size_t count) {
+    if (count && id > 0)
+        map_put(&descriptors->outer_ids, map_pair((uint32_t)pid, (uint32_t)inner_ids[count - 1]),
+                (uint32_t)id);
+}
+
+/* A writer in a pid namespace knows itself by other numbers than the kernel's events have. */
+static int64_t outer_id(const struct descriptors *descriptors, const struct sequence *sequence,
+                        int64_t id) {
+    uint32_t outer =
+        map_get(&descriptors->outer_ids, map_pair((uint32_t)sequence->writer_pid, (uint32_t)id));
+    return outer ? outer : id;
 }
 
 void descriptors_read_tree(struct descriptors *descriptors, int64_t time_ns,
                            const Trace__ProcessTree *tree) {
-    struct profile *profile = descriptors->threads->profile;
+    struct threads *threads = descriptors->threads;
+    struct profile *profile = threads->profile;
     for (size_t i = 0; i < tree->n_processes; i++) {
-        const Trace__ProcessTree__Process *process = tree->processes[i];
-        name_process(profile, process->pid, process->n_cmdline ? process->cmdline[0] : NULL);
-        tasks_thread_in(&profile->tasks, process->pid, process->pid);
+        const Trace__ProcessTree__Process *entry = tree->processes[i];
+        thread_id thread = threads_find_in(threads, entry->pid, entry->pid, time_ns);
+        name_process(profile, profile->tasks.threads.items[thread].process,
+                     intern_listed_name(profile, entry->n_cmdline ? entry->cmdline[0] : NULL));
+        note_inner_id(descriptors, entry->pid, entry->pid, entry->nspid, entry->n_nspid);
     }
     for (size_t i = 0; i < tree->n_threads; i++) {
         const Trace__ProcessTree__Thread *entry = tree->threads[i];
         thread_id thread = entry->has_tgid
-                               ? tasks_thread_in(&profile->tasks, entry->tgid, entry->tid)
-                               : tasks_thread(&profile->tasks, entry->tid);
-        threads_name(descriptors->threads, thread, profile_intern(profile, entry->name), time_ns);
+                               ? threads_find_in(threads, entry->tgid, entry->tid, time_ns)
+                               : threads_find(threads, entry->tid, time_ns);
+        threads_name(threads, thread, intern_listed_name(profile, entry->name), time_ns);
+        note_inner_id(descriptors, entry->tgid, entry->tid, entry->nstid, entry->n_nstid);
     }
 }
 
 process_id descriptors_read_process(struct descriptors *descriptors,
+                                    const struct sequence *sequence,
                                     const Trace__ProcessDescriptor *process) {
+    struct profile *profile = descriptors->threads->profile;
     const char *command = process->n_cmdline ? process->cmdline[0] : NULL;
-    return name_process(descriptors->threads->profile, process->pid,
-                        process->process_name ? process->process_name : command);
+    process_id id = tasks_process(&profile->tasks, outer_id(descriptors, sequence, process->pid));
+    name_process(profile, id,
+                 profile_intern(profile, process->process_name ? process->process_name : command));
+    return id;
 }
 
-thread_id descriptors_read_thread(struct descriptors *descriptors, struct sequence *sequence,
-                                  const Trace__ThreadDescriptor *thread) {
+static thread_id read_thread(struct descriptors *descriptors, struct sequence *sequence,
+                             const Trace__ThreadDescriptor *thread, bool is_sandboxed) {
     struct profile *profile = descriptors->threads->profile;
-    sequence->thread = thread->has_pid ? tasks_thread_in(&profile->tasks, thread->pid, thread->tid)
-                                       : tasks_thread(&profile->tasks, thread->tid);
+    int64_t pid = outer_id(descriptors, sequence, thread->pid),
+            tid = outer_id(descriptors, sequence, thread->tid);
+    if (!thread->has_pid)
+        sequence->thread = tasks_thread(&profile->tasks, tid);
+    else if (tid == thread->tid && (is_sandboxed || pid != thread->pid))
+        sequence->thread = threads_find_private(descriptors->threads, (int32_t)pid, tid);
+    else
+        sequence->thread = tasks_thread_in(&profile->tasks, pid, tid);
     if (thread->has_reference_timestamp_us)
         sequence->reference_us = thread->reference_timestamp_us;
     threads_name(descriptors->threads, sequence->thread,
                  profile_intern(profile, thread->thread_name), THREADS_OWN_NAME);
     return sequence->thread;
+}
+
+void descriptors_read_thread(struct descriptors *descriptors, struct sequence *sequence,
+                             const Trace__ThreadDescriptor *thread) {
+    read_thread(descriptors, sequence, thread, false);
 }
 
 struct descriptor *descriptors_find(struct descriptors *descriptors, uint64_t uuid) {
@@ -90,9 +132,11 @@ void descriptors_read_track(struct descriptors *descriptors, struct sequence *se
     if (track->has_parent_uuid)
         descriptor->parent_uuid = track->parent_uuid;
     if (track->process)
-        descriptor->process = descriptors_read_process(descriptors, track->process);
+        descriptor->process = descriptors_read_process(descriptors, sequence, track->process);
     if (track->thread)
-        descriptor->thread = descriptors_read_thread(descriptors, sequence, track->thread);
+        descriptor->thread =
+            read_thread(descriptors, sequence, track->thread,
+                        track->chrome_thread && track->chrome_thread->is_sandboxed_tid);
     if (track->counter)
         read_counter(profile, descriptor, track->counter);
     descriptor->stands_apart |= track->disallow_merging_with_system_tracks;
@@ -188,4 +232,5 @@ void descriptors_free(struct descriptors *descriptors) {
     vector_free(&descriptors->known);
     map_free(&descriptors->indexes);
     vector_free(&descriptors->unsettled);
+    map_free(&descriptors->outer_ids);
 }

@@ -25,16 +25,18 @@ struct descriptors {
     VECTOR(struct descriptor) known;
     struct map indexes;   /* by uuid; index + 1 */
     vector_u32 unsettled; /* of those that had events before their owner was known */
+    struct map outer_ids; /* by a process and an id within its pid namespace */
     bool has_news;
 };
 
 void descriptors_read_tree(struct descriptors *descriptors, int64_t time_ns,
                            const Trace__ProcessTree *tree);
 process_id descriptors_read_process(struct descriptors *descriptors,
+                                    const struct sequence *sequence,
                                     const Trace__ProcessDescriptor *process);
 /* The thread becomes the sequence's own. */
-thread_id descriptors_read_thread(struct descriptors *descriptors, struct sequence *sequence,
-                                  const Trace__ThreadDescriptor *thread);
+void descriptors_read_thread(struct descriptors *descriptors, struct sequence *sequence,
+                             const Trace__ThreadDescriptor *thread);
 void descriptors_read_track(struct descriptors *descriptors, struct sequence *sequence,
                             const Trace__TrackDescriptor *track);
 

@@ -33,6 +33,7 @@ struct event {
     int32_t rank; /* orders events of one time; equal ones keep their order of arrival */
     uint8_t kind; /* enum event_kind */
     bool is_from_kernel;
+    bool is_optional; /* an end that is no fault when nothing is open */
 };
 
 typedef VECTOR(struct event) event_list;

@@ -93,6 +93,7 @@ static void read_cpu_state(struct bundle *bundle, int64_t time_ns,
 
 static void read_suspend(const struct bundle *bundle, int64_t time_ns,
                          const Trace__FtraceEvent__Suspend *event) {
+    const uint64_t entering_cookie = UINT64_MAX;
     const char *action = event->action ? event->action : "";
     /* That step begins and ends on different CPUs, which its value names. */
     char *text =
@@ -100,16 +101,24 @@ static void read_suspend(const struct bundle *bundle, int64_t time_ns,
     string_id name = profile_intern(bundle->profile, text);
     free(text);
     struct tracks *tracks = bundle->threads->tracks;
-    struct track_key key = {STREAM_OVERLAPPING_SLICES,
-                            profile_intern(bundle->profile, "Suspend/Resume Latency")};
-    tracks_add(tracks, tracks_find(tracks, key),
-               &(struct event){time_ns, .cookie = name, .name = name,
-                               .kind = event->start ? EVENT_BEGIN_ONCE : EVENT_END,
-                               .is_from_kernel = true});
+    struct stream *stream = tracks_find(
+        tracks, (struct track_key){STREAM_OVERLAPPING_SLICES,
+                                   profile_intern(bundle->profile, "Suspend/Resume Latency")});
+    tracks_add(tracks, stream,
+               &(struct event){
+                   time_ns, .cookie = strcmp(action, "suspend_enter") == 0 ? entering_cookie : name,
+                   .name = name, .kind = event->start ? EVENT_BEGIN_ONCE : EVENT_END,
+                   .is_from_kernel = true});
+    /* When it fails to freeze the processes, the kernel thaws them and never ends suspend_enter. */
+    if (!event->start && strcmp(action, "thaw_processes") == 0)
+        tracks_add(tracks, stream,
+                   &(struct event){time_ns, .cookie = entering_cookie, .kind = EVENT_END,
+                                   .is_from_kernel = true, .is_optional = true});
 }
 
 static void read_new_task(const struct bundle *bundle, int64_t time_ns, thread_id creator,
                           const Trace__FtraceEvent__NewTask *event) {
+    threads_reclaim(bundle->threads, event->pid, time_ns);
     thread_id thread = find_by_comm(bundle, event->pid, event->comm, time_ns);
     if (event->clone_flags & CLONE_THREAD)
         threads_place_beside(bundle->threads, thread, creator);
@@ -134,16 +143,6 @@ static void read_rss(const struct bundle *bundle, int64_t time_ns, thread_id thr
               tracks_find_counter(bundle->threads->tracks, key, names[event->member], "bytes",
                                   COUNTER_PLAIN),
               time_ns, (double)event->size);
-}
-
-static void read_unknown(const struct bundle *bundle, const ProtobufCMessage *event) {
-    enum {
-        COMMON_FLAGS_FIELD = 5
-    };
-    for (size_t i = 0; i < event->n_unknown_fields; i++)
-        if (event->unknown_fields[i].tag != COMMON_FLAGS_FIELD)
-            undecoded_count(bundle->ftrace->undecoded, UNDECODED_KERNEL_EVENT,
-                            event->unknown_fields[i].tag);
 }
 
 static void read_switch(const struct bundle *bundle, int64_t time_ns,
@@ -221,7 +220,7 @@ static void read_event(struct bundle *bundle, int64_t time_ns, const Trace__Ftra
                   (double)event->gpu_mem_total->size);
         break;
     default:
-        read_unknown(bundle, &event->base);
+        undecoded_count_fields(bundle->ftrace->undecoded, UNDECODED_KERNEL_EVENT, &event->base);
     }
 }
 

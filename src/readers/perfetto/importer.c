@@ -5,6 +5,7 @@
 #include "readers/perfetto/cpu_samples.h"
 #include "readers/perfetto/deobfuscation.h"
 #include "readers/perfetto/ftrace.h"
+#include "readers/perfetto/gpu_counters.h"
 #include "readers/perfetto/heap_dumps.h"
 #include "readers/perfetto/problems.h"
 #include "readers/perfetto/track_events.h"
@@ -19,7 +20,8 @@ struct importer {
     VECTOR(struct sequence *) sequences;
     struct map sequence_indexes; /* by id; index + 1 */
     struct sequence *last_sequence;
-    int64_t latest_ns; /* which a packet with no time takes */
+    int64_t latest_ns;   /* which a packet with no time takes */
+    uint32_t machine_id; /* of the first packet, which is the one machine that is read */
     bool has_news;
     int64_t malformed_count, stateless_count; /* since the last settling */
 
@@ -36,6 +38,7 @@ struct importer {
     struct track_events track_events;
     struct ftrace ftrace;
     struct counters counters;
+    struct gpu_counters gpu_counters;
     struct android android;
 };
 
@@ -55,6 +58,7 @@ struct importer *importer_create(struct profile *profile) {
                          &self->undecoded},
         .ftrace = {&self->threads, &self->clocks, &self->service, &self->undecoded},
         .counters = {&self->tracks, &self->clocks},
+        .gpu_counters = {&self->tracks},
         .android = {&self->threads, &self->clocks},
     };
     clocks_init(&self->clocks, profile);
@@ -80,6 +84,7 @@ void importer_free(struct importer *importer) {
     track_events_free(&importer->track_events);
     ftrace_free(&importer->ftrace);
     counters_free(&importer->counters);
+    gpu_counters_free(&importer->gpu_counters);
     android_free(&importer->android);
     free(importer);
 }
@@ -105,6 +110,7 @@ static void read_state(struct importer *importer, struct sequence *sequence,
     if (packet->follows_loss && sequence->has_packets && !packet->is_first)
         problems_add(importer->profile, PROBLEM_SEQUENCE_GAP, 1);
     sequence->has_packets = true;
+    sequence->writer_pid = packet->writer_pid;
     if (packet->clears_state)
         sequence_clear(sequence);
     if (packet->clears_state || packet->follows_loss)
@@ -112,6 +118,7 @@ static void read_state(struct importer *importer, struct sequence *sequence,
     for (const struct packet_state *state = packet->states; state; state = state->next) {
         if (state->field == FIELD_INTERNED_DATA) {
             sequence_read_interned(sequence, &importer->code, state->message);
+            gpu_counters_read_interned(&importer->gpu_counters, sequence, state->message);
         } else if (state->field == FIELD_CLOCK_SNAPSHOT) {
             clocks_read_snapshot(&importer->clocks, sequence->id, state->message);
         } else {
@@ -202,7 +209,7 @@ static bool read_events(struct importer *importer, struct sequence *sequence, in
         counters_read_rails(&importer->counters, time_ns, packet->payload);
         return true;
     case FIELD_GPU_COUNTERS:
-        counters_read_gpu(&importer->counters, time_ns, packet->payload);
+        gpu_counters_read(&importer->gpu_counters, sequence, time_ns, packet->payload);
         return true;
     case FIELD_GPU_MEMORY: {
         const Trace__GpuMemory *memory = packet->payload;
@@ -231,7 +238,7 @@ static bool read_description(struct importer *importer, struct sequence *sequenc
         descriptors_read_thread(&importer->descriptors, sequence, packet->payload);
         return true;
     case FIELD_PROCESS_DESCRIPTOR:
-        descriptors_read_process(&importer->descriptors, packet->payload);
+        descriptors_read_process(&importer->descriptors, sequence, packet->payload);
         return true;
     case FIELD_PROCESS_TREE:
         descriptors_read_tree(&importer->descriptors, time_ns, packet->payload);
@@ -266,10 +273,12 @@ void importer_read(void *owner, const struct packet *packet) {
         importer->malformed_count++;
         return;
     }
-    if (packet->is_from_other_machine || packet_is_compressed(packet)) {
-        problems_add(
-            importer->profile,
-            packet->is_from_other_machine ? PROBLEM_OTHER_MACHINE : PROBLEM_BAD_COMPRESSION, 1);
+    if (!importer->sequences.count)
+        importer->machine_id = packet->machine_id;
+    if (packet->machine_id != importer->machine_id || packet_is_compressed(packet)) {
+        problems_add(importer->profile,
+                     packet_is_compressed(packet) ? PROBLEM_BAD_COMPRESSION : PROBLEM_OTHER_MACHINE,
+                     1);
         return;
     }
     struct sequence *sequence = find_sequence(importer, packet->sequence_id);

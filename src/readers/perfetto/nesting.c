@@ -9,13 +9,13 @@ enum {
 };
 
 /* Returns whether the event makes no slice, and counts it, or with -1 takes that back. */
-static bool skip(struct nesting *nesting, struct nesting_faults *faults, enum event_kind kind,
+static bool skip(struct nesting *nesting, struct nesting_faults *faults, const struct event *event,
                  int sign) {
-    if (kind == EVENT_END && !nesting->depth) {
-        faults->unmatched_ends += sign;
+    if (event->kind == EVENT_END && !nesting->depth) {
+        faults->unmatched_ends += event->is_optional ? 0 : sign;
         return true;
     }
-    return kind == EVENT_BEGIN_ONCE && nesting->depth;
+    return event->kind == EVENT_BEGIN_ONCE && nesting->depth;
 }
 
 static string_id join_arguments(struct profile *profile, string_id first, string_id second) {
@@ -46,7 +46,7 @@ void nesting_apply(struct nesting *nesting, struct profile *profile, struct nest
                    const struct event *event) {
     uint8_t step = event->kind | (event->is_from_kernel ? STEP_FROM_KERNEL : 0);
     string_id replaced_arguments = 0;
-    if (skip(nesting, faults, event->kind, 1)) {
+    if (skip(nesting, faults, event, 1)) {
         step |= STEP_SKIPPED | STEP_KEPT;
     } else if (event->kind != EVENT_END) {
         if (nesting->depth < NESTING_DEEPEST) {
@@ -67,7 +67,7 @@ void nesting_apply(struct nesting *nesting, struct profile *profile, struct nest
     } else {
         step |= STEP_KEPT;
     }
-    if (event->rank || step & STEP_KEPT) {
+    if (event->rank || event->is_optional || step & STEP_KEPT) {
         step |= STEP_KEPT;
         vector_push(&nesting->kept, *event);
         vector_last(&nesting->kept).cookie = replaced_arguments;
@@ -96,7 +96,7 @@ struct event nesting_undo(struct nesting *nesting, struct profile *profile,
     if (step & STEP_KEPT)
         event = nesting->kept.items[--nesting->kept.count];
     if (step & STEP_SKIPPED) {
-        skip(nesting, faults, event.kind, -1);
+        skip(nesting, faults, &event, -1);
     } else if (event.kind != EVENT_END) {
         nesting->depth -= event.kind != EVENT_INSTANT;
         if (nesting->depth < NESTING_DEEPEST)

@@ -41,10 +41,12 @@ static void read_number(struct packet *packet, const struct wire_field *field) {
         packet->is_first = field->value;
         break;
     case FIELD_MACHINE_ID:
-        packet->is_from_other_machine = field->value;
+        packet->machine_id = (uint32_t)field->value;
+        break;
+    case FIELD_TRUSTED_PID:
+        packet->writer_pid = (int32_t)field->value;
         break;
     case FIELD_TRUSTED_UID:
-    case FIELD_TRUSTED_PID:
         break;
     default:
         packet->is_malformed |= describe(field->number) != NULL;

@@ -73,9 +73,9 @@ struct packet {
     struct packet_state *states;
     void *payload;  /* the message of `field`; NULL when the schema does not have it */
     uint32_t field; /* 0 when there is no payload */
-    uint32_t sequence_id, clock_id;
-    bool has_timestamp, clears_state, needs_state, follows_loss, is_first, is_from_other_machine;
-    bool is_malformed;
+    uint32_t sequence_id, clock_id, machine_id;
+    int32_t writer_pid;
+    bool has_timestamp, clears_state, needs_state, follows_loss, is_first, is_malformed;
 };
 
 /* What it decodes lives in the arena, but for compressed bytes, which stay where they are. */

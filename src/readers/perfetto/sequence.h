@@ -16,6 +16,7 @@ enum sequence_table {
     TABLE_SAMPLE_CPUS,
     TABLE_SAMPLE_COUNTERS, /* the index in `sample_counters` */
     TABLE_COUNTER_SUMS,    /* by a track's uuid, the index in `counter_sums` */
+    TABLE_GPU_COUNTERS,    /* by descriptor and id, the index among all GPU counters */
     TABLE_COUNT,
 };
 
@@ -35,6 +36,7 @@ struct sequence_defaults {
 
 struct sequence {
     uint32_t id;
+    int32_t writer_pid; /* as the tracing service sees it; 0 when unknown */
     bool has_packets;
     bool has_state; /* nothing was lost since the state was last cleared */
 

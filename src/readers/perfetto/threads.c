@@ -35,6 +35,25 @@ thread_id threads_find(struct threads *threads, int64_t tid, int64_t time_ns) {
     return thread;
 }
 
+thread_id threads_find_in(struct threads *threads, int64_t pid, int64_t tid, int64_t time_ns) {
+    struct tasks *tasks = &threads->profile->tasks;
+    thread_id thread = threads_find(threads, tid, time_ns);
+    bool is_earlier_life = thread != tasks_thread(tasks, tid);
+    return is_earlier_life && tasks->threads.items[thread].process
+               ? thread
+               : tasks_thread_in(tasks, pid, tid);
+}
+
+thread_id threads_find_private(struct threads *threads, int32_t pid, int64_t tid) {
+    struct tasks *tasks = &threads->profile->tasks;
+    uint32_t *thread = map_insert(&threads->private_ids, map_pair((uint32_t)pid, (uint32_t)tid));
+    if (!*thread) {
+        *thread = (thread_id)tasks->threads.count;
+        vector_push(&tasks->threads, (struct thread){tid, tasks_process(tasks, pid)});
+    }
+    return *thread;
+}
+
 void threads_name(struct threads *threads, thread_id thread, string_id name, int64_t time_ns) {
     struct thread_life *life = threads_life(threads, thread);
     if (thread && name && time_ns >= life->named_ns) {
@@ -69,6 +88,13 @@ void threads_release(struct threads *threads, int64_t tid, int64_t time_ns) {
         threads_end(threads, thread, time_ns);
 }
 
+void threads_reclaim(struct threads *threads, int64_t tid, int64_t time_ns) {
+    thread_id thread = threads_find(threads, tid, time_ns);
+    const struct stream *states = threads_life(threads, thread)->states;
+    if (states && states->count && states->first_ns < time_ns)
+        threads_end(threads, thread, time_ns - 1);
+}
+
 struct stream *threads_states(struct threads *threads, thread_id thread) {
     struct thread_life *life = threads_life(threads, thread);
     if (!life->states)
@@ -92,4 +118,5 @@ void threads_finish(struct threads *threads) {
 
 void threads_free(struct threads *threads) {
     vector_free(&threads->lives);
+    map_free(&threads->private_ids);
 }

@@ -18,6 +18,7 @@ struct threads {
     struct profile *profile;
     struct tracks *tracks;
     VECTOR(struct thread_life) lives; /* by thread */
+    struct map private_ids;           /* by pid and tid */
 };
 
 static inline struct thread_life *threads_life(struct threads *threads, thread_id thread) {
@@ -27,6 +28,10 @@ static inline struct thread_life *threads_life(struct threads *threads, thread_i
 
 /* Adds the thread on first use. The idle thread, number 0, gives 0. */
 thread_id threads_find(struct threads *threads, int64_t tid, int64_t time_ns);
+/* The same, in a known process. */
+thread_id threads_find_in(struct threads *threads, int64_t pid, int64_t tid, int64_t time_ns);
+/* For a number that means nothing outside its process. No other function here finds the thread. */
+thread_id threads_find_private(struct threads *threads, int32_t pid, int64_t tid);
 /* The latest name stands. */
 void threads_name(struct threads *threads, thread_id thread, string_id name, int64_t time_ns);
 /* Does nothing to a thread whose process is known. */
@@ -36,6 +41,8 @@ void threads_place_beside(struct threads *threads, thread_id thread, thread_id c
 void threads_end(struct threads *threads, thread_id thread, int64_t time_ns);
 /* The kernel has freed the number, some time after its thread ended. */
 void threads_release(struct threads *threads, int64_t tid, int64_t time_ns);
+/* The kernel gives the number to a new thread, so one that ran under it before has ended. */
+void threads_reclaim(struct threads *threads, int64_t tid, int64_t time_ns);
 
 struct stream *threads_states(struct threads *threads, thread_id thread);
 struct stream *threads_slices(struct threads *threads, thread_id thread);

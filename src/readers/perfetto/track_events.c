@@ -355,6 +355,8 @@ void track_events_read(struct track_events *reader, struct sequence *sequence, i
         read_type(&item);
     if (message->log_message)
         add_log_line(&item, message->log_message);
+    if (message->base.n_unknown_fields)
+        undecoded_count_fields(reader->undecoded, UNDECODED_EVENT_FIELD, &message->base);
 }
 
 void track_events_free(struct track_events *reader) {

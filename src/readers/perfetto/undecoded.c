@@ -19,7 +19,7 @@ struct field_name {
     const char *name;
 };
 
-/* Those with no name describe the trace and hold no events, so nothing is missed. */
+/* In these tables, a field with no name holds no events or measurements, so nothing is missed. */
 static const struct field_name packets[] = {
     {4, "inode maps"},
     {5, "Chrome's older events"},
@@ -36,7 +36,7 @@ static const struct field_name packets[] = {
     {65, "Vulkan calls"},
     {67},
     {68, "memory maps (smaps)"},
-    {70},
+    {70, "the first state of the display"},
     {72},
     {73, "memory snapshots"},
     {74, "streamed allocations"},
@@ -50,27 +50,34 @@ static const struct field_name packets[] = {
     {89},
     {90},
     {91, "power state residency"},
+    {92, "network packets"},
     {95, "Windows ETW events"},
     {99, "V8 code events"},
     {107},
-    {113},
+    {109, "triggers"},
+    {113, "triggers"},
     {115, "kernel wake locks"},
     {116, "app wake locks"},
     {117, "generic kernel task states"},
+    {118, "generic kernel CPU frequencies"},
     {119, "CPU time by user"},
+    {120, "generic kernel task names"},
     {121, "input device events"},
+    {122, "generic kernel process lists"},
     {123},
     {124},
     {126},
     {127},
     {128},
+    {129, "generic GPU frequencies"},
     {130},
-    {131},
+    {131, "ART's reports on its heap"},
     {132, "the systemd journal"},
     {134},
 };
 
 static const struct field_name kernel_events[] = {
+    {5}, /* the flags that any event may have */
     {67, "cgroup_attach_task"},
     {68, "cgroup_mkdir"},
     {70, "cgroup_rmdir"},
@@ -132,6 +139,23 @@ static const struct field_name kernel_events[] = {
     {486, "binder_return"},
 };
 
+static const struct field_name event_fields[] = {
+    {2, "thread times of slices"},
+    {8, "instruction counts of slices"},
+    {17, "thread times of slices"},
+    {20, "instruction counts of slices"},
+    {36, "flows between slices"},
+    {42, "flows between slices"},
+    {47, "flows between slices"},
+    {48, "flows between slices"},
+    {52},
+    {53},
+    {54},
+    {55, "call stacks of slices"},
+    {56, "call stacks of slices"},
+    {57},
+};
+
 static const struct field_name *find(const struct field_name *names, size_t count,
                                      uint32_t number) {
     for (size_t i = 0; i < count; i++)
@@ -149,6 +173,12 @@ void undecoded_count(struct undecoded *undecoded, enum undecoded_kind kind, uint
     undecoded->counts.items[(index ? index : undecoded->counts.count) - 1].count++;
 }
 
+void undecoded_count_fields(struct undecoded *undecoded, enum undecoded_kind kind,
+                            const ProtobufCMessage *message) {
+    for (size_t i = 0; i < message->n_unknown_fields; i++)
+        undecoded_count(undecoded, kind, message->unknown_fields[i].tag);
+}
+
 /* NULL when it is not worth a finding. */
 static char *describe(enum undecoded_kind kind, uint32_t number) {
     const struct field_name *known;
@@ -158,9 +188,13 @@ static char *describe(enum undecoded_kind kind, uint32_t number) {
             return memory_format("packets with field %u", number);
         return known->name ? memory_text(known->name) : NULL;
     case UNDECODED_KERNEL_EVENT:
-        known = find(kernel_events, COUNT_OF(kernel_events), number);
-        return known ? memory_format("the ftrace event %s", known->name)
-                     : memory_format("the ftrace event with field %u", number);
+        if (!(known = find(kernel_events, COUNT_OF(kernel_events), number)))
+            return memory_format("the ftrace event with field %u", number);
+        return known->name ? memory_format("the ftrace event %s", known->name) : NULL;
+    case UNDECODED_EVENT_FIELD:
+        if (!(known = find(event_fields, COUNT_OF(event_fields), number)))
+            return memory_text("typed arguments of slices");
+        return known->name ? memory_text(known->name) : NULL;
     case UNDECODED_LEGACY_PHASE:
         return memory_format("Chrome events of phase %c",
                              number < 128 && isgraph((int)number) ? (char)number : '?');
