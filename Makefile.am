@@ -179,6 +179,7 @@ libstacktop_a_SOURCES = \
 	src/symbols/machine.c \
 	src/symbols/mapped_file.c \
 	src/symbols/mapping.c \
+	src/symbols/members.c \
 	src/symbols/names.c \
 	src/symbols/ranges.c \
 	src/symbols/scopes.c \

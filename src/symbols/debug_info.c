@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "symbols/line_table.h"
+#include "symbols/members.h"
 #include "symbols/scopes.h"
 
 struct unit {
@@ -20,6 +21,7 @@ struct debug_info {
     VECTOR(struct unit) units;
     ranges unit_ranges;
     struct pool paths;
+    struct members members;
     struct line_sections sections;
 };
 
@@ -71,6 +73,7 @@ void debug_info_free(struct debug_info *info) {
     vector_free(&info->units);
     vector_free(&info->unit_ranges);
     pool_free(&info->paths);
+    members_free(&info->members);
     dwarf_end(info->dwarf);
     free(info);
 }
@@ -136,19 +139,8 @@ static void parse_unit(struct debug_info *info, struct unit *unit) {
     scopes_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS);
 }
 
-static const char *function_name(Dwarf_Die *entry) {
-    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        Dwarf_Attribute attribute;
-        const char *name = dwarf_formstring(dwarf_attr_integrate(entry, kinds[i], &attribute));
-        if (name)
-            return name;
-    }
-    return "";
-}
-
 static void read_call(struct debug_info *info, struct unit *unit, struct scope *scope) {
-    scope->name = function_name(&scope->entry);
+    scope->name = members_function_name(&info->members, &scope->entry);
     scope->call_file = "";
     Dwarf_Word number;
     if (read_number(&scope->entry, DW_AT_call_line, &number))
@@ -182,7 +174,7 @@ static struct scope *caller_of(const struct scopes *calls, const struct scope *c
 static void describe_in(struct debug_info *info, struct unit *unit, struct scope *function,
                         uint64_t address, code_places *places) {
     if (!function->inlined) {
-        function->name = function_name(&function->entry);
+        function->name = members_function_name(&info->members, &function->entry);
         function->inlined = memory_zeroed(1, sizeof *function->inlined);
         scopes_read(function->inlined, &function->entry, SCOPES_INLINED_CALLS);
     }

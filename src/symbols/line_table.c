@@ -1,8 +1,9 @@
 #include "symbols/line_table.h"
-#include "base/search.h"
 
 #include <dwarf.h>
 #include <string.h>
+
+#include "base/search.h"
 
 /* Reading past the end gives zeros, and leaves nothing to read. */
 struct cursor {

@@ -265,7 +265,7 @@ void lookup_apply(struct profile *profile, struct lookup_batch *batch) {
             vector_push(&lookup->queue, (struct waiting_frame){batch->frames.items[i - 1].id});
         lookup->has_news = true;
     }
-    lookup_discard(batch);
+    batch_free(batch);
 }
 
 void lookup_run(struct lookup *lookup, struct profile *profile, struct binaries *binaries) {

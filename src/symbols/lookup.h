@@ -34,12 +34,8 @@ void lookup_resolve(struct binaries *binaries, struct lookup_batch *batch,
                     const atomic_bool *cancel);
 /* Frees the batch. What was not resolved will be collected again. */
 void lookup_apply(struct profile *profile, struct lookup_batch *batch);
-/* For a batch that will never be applied, because the profile is being closed. */
-void lookup_discard(struct lookup_batch *batch);
 
 /* Seeks every module again, after a path was added. A batch may be out. */
 void lookup_retry(struct lookup *lookup, struct profile *profile);
 /* The whole loop above, on one thread. */
 void lookup_run(struct lookup *lookup, struct profile *profile, struct binaries *binaries);
-/* The frames of a batch, for a caller that reads their names once it is applied. */
-void lookup_list_frames(const struct lookup_batch *batch, vector_u32 *frames);

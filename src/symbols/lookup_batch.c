@@ -113,14 +113,7 @@ void lookup_resolve(struct binaries *binaries, struct lookup_batch *batch,
     }
 }
 
-void lookup_list_frames(const struct lookup_batch *batch, vector_u32 *frames) {
-    vector_each (frame, &batch->frames)
-        vector_push(frames, frame->id);
-}
-
-void lookup_discard(struct lookup_batch *batch) {
-    if (!batch)
-        return;
+void batch_free(struct lookup_batch *batch) {
     vector_free(&batch->modules);
     vector_free(&batch->frames);
     vector_free(&batch->places);

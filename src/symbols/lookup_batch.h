@@ -36,3 +36,4 @@ struct lookup_batch {
 
 /* Returns the module's index in the batch. */
 uint32_t batch_add_module(struct lookup_batch *batch, const struct profile *profile, module_id id);
+void batch_free(struct lookup_batch *batch);

@@ -8,7 +8,8 @@
 
 #define LARGEST_MAPPING ((size_t)INT32_MAX)
 
-struct method_notes {
+struct method {
+    const char *original; /* with its class, which need not be the one that lists it */
     bool is_synthesized;
     bool is_ambiguous; /* several methods share the obfuscated name */
 };
@@ -16,11 +17,10 @@ struct method_notes {
 struct mapping {
     char *path;
     struct pool texts;
-    VECTOR(struct mapping_class) classes;
-    VECTOR(struct mapping_method) methods;
-    VECTOR(struct method_notes) notes; /* by method */
-    struct map class_positions;        /* by obfuscated name */
-    struct map method_positions;       /* by class position and obfuscated name */
+    VECTOR(const char *) classes; /* their original names */
+    VECTOR(struct method) methods;
+    struct map class_positions;  /* by obfuscated name */
+    struct map method_positions; /* by class position and obfuscated name */
     size_t unread_count, first_unread_line;
     size_t seen_frames, java_count, changed_count, ambiguous_count;
 };
@@ -49,7 +49,7 @@ static const char *qualified_name(struct parser *parser, struct span name) {
     struct mapping *mapping = parser->mapping;
     parser->scratch.size = 0;
     if (!memchr(name.text, '.', name.size)) {
-        buffer_append_text(&parser->scratch, vector_last(&mapping->classes).original);
+        buffer_append_text(&parser->scratch, vector_last(&mapping->classes));
         buffer_append_byte(&parser->scratch, '.');
     }
     buffer_append(&parser->scratch, name.text, name.size);
@@ -69,16 +69,12 @@ static void add_held_method(struct parser *parser) {
     uint32_t *position = map_insert(&mapping->method_positions,
                                     map_pair((uint32_t)mapping->classes.count, obfuscated));
     if (!*position) {
-        vector_push(&mapping->methods,
-                    (struct mapping_method){pool_text(&mapping->texts, obfuscated), original});
-        vector_push(&mapping->notes, (struct method_notes){line.is_synthesized});
-        vector_last(&mapping->classes).method_count++;
+        vector_push(&mapping->methods, (struct method){original, line.is_synthesized});
         *position = (uint32_t)mapping->methods.count;
     } else if (!line.is_synthesized) {
-        struct mapping_method *method = &mapping->methods.items[*position - 1];
-        struct method_notes *notes = &mapping->notes.items[*position - 1];
-        notes->is_ambiguous |= !notes->is_synthesized && strcmp(method->original, original) != 0;
-        notes->is_synthesized = false;
+        struct method *method = &mapping->methods.items[*position - 1];
+        method->is_ambiguous |= !method->is_synthesized && strcmp(method->original, original) != 0;
+        method->is_synthesized = false;
         method->original = original;
     }
 }
@@ -96,7 +92,7 @@ static bool read_class(struct parser *parser, struct span original, struct span 
     add_held_method(parser);
     string_id id = intern(mapping, obfuscated);
     const char *name = arena_text(&mapping->texts.arena, original.text, original.size);
-    vector_push(&mapping->classes, (struct mapping_class){pool_text(&mapping->texts, id), name});
+    vector_push(&mapping->classes, name);
     map_put(&mapping->class_positions, id, (uint32_t)mapping->classes.count);
     return true;
 }
@@ -156,11 +152,6 @@ static void parse(struct mapping *mapping, struct span rest) {
             mapping->first_unread_line = number;
     add_held_method(&parser);
     buffer_free(&parser.scratch);
-    size_t first = 0;
-    vector_each (class, &mapping->classes) {
-        class->methods = class->method_count ? &mapping->methods.items[first] : NULL;
-        first += class->method_count;
-    }
 }
 
 static void end_lines_with_feeds(char *text) {
@@ -202,15 +193,10 @@ void mapping_free(struct mapping *mapping) {
     pool_free(&mapping->texts);
     vector_free(&mapping->classes);
     vector_free(&mapping->methods);
-    vector_free(&mapping->notes);
+
     map_free(&mapping->class_positions);
     map_free(&mapping->method_positions);
     free(mapping);
-}
-
-const struct mapping_class *mapping_classes(const struct mapping *mapping, size_t *count) {
-    *count = mapping->classes.count;
-    return mapping->classes.items;
 }
 
 /* Translates "a.b.c", or that part of "void a.b.c(int)". Returns false for an unknown class. */
@@ -228,9 +214,9 @@ static bool translate(struct mapping *mapping, const char *name, struct buffer *
     uint32_t method = map_get(&mapping->method_positions, map_pair(class, method_name));
     buffer_append(out, name, (size_t)(start - name));
     buffer_append_text(out, method ? mapping->methods.items[method - 1].original
-                                   : mapping->classes.items[class - 1].original);
+                                   : mapping->classes.items[class - 1]);
     buffer_append_text(out, method ? end : dot);
-    mapping->ambiguous_count += method && mapping->notes.items[method - 1].is_ambiguous;
+    mapping->ambiguous_count += method && mapping->methods.items[method - 1].is_ambiguous;
     return true;
 }
 

@@ -9,23 +9,9 @@
 
 struct mapping;
 
-struct mapping_method {
-    const char *obfuscated;
-    const char *original; /* with its class, which need not be the one that lists it */
-};
-
-struct mapping_class {
-    const char *obfuscated, *original;
-    const struct mapping_method *methods;
-    size_t method_count;
-};
-
 struct mapping *mapping_load(const char *path, struct error *error);
 void mapping_free(struct mapping *mapping);
 
 /* Renames the FRAME_JAVA frames that arrived since the last call, and restates the
  * `mapping-applied` finding. A mapping serves one profile. Returns the frames changed in all. */
 size_t mapping_apply(struct mapping *mapping, struct profile *profile);
-
-/* Every class, for as long as the mapping lives. */
-const struct mapping_class *mapping_classes(const struct mapping *mapping, size_t *count);

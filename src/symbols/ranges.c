@@ -1,4 +1,5 @@
 #include "symbols/ranges.h"
+
 #include "base/search.h"
 
 bool ranges_add_code(ranges *all, uint64_t start, uint64_t end, size_t value) {

@@ -1,7 +1,6 @@
 #include "symbols/source.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -14,19 +13,14 @@ enum {
     MOST_PARENTS = 8,
 };
 
-static bool is_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 /* Tries `tail` in the folder and, with `parents`, in those above it. */
 static char *find_near(const char *start, const char *tail, int parents) {
     char *folder = realpath(start, NULL), *found = NULL;
-    if (folder && is_file(folder))
+    if (folder && file_is_regular(folder))
         *strrchr(folder, '/') = '\0';
     for (int level = 0; folder && *folder && !found && level <= parents; level++) {
         char *path = memory_format("%s/%s", folder, tail);
-        if (is_file(path))
+        if (file_is_regular(path))
             found = path;
         else
             free(path);
@@ -37,7 +31,7 @@ static char *find_near(const char *start, const char *tail, int parents) {
 }
 
 static char *find_source(const char *recorded_path, const vector_text *folders) {
-    char *found = is_file(recorded_path) ? memory_text(recorded_path) : NULL;
+    char *found = file_is_regular(recorded_path) ? memory_text(recorded_path) : NULL;
     for (const char *tail = recorded_path; !found && tail; tail = strchr(tail, '/')) {
         tail += strspn(tail, "/");
         for (size_t i = 0; folders && !found && i < folders->count; i++)

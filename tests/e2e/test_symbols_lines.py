@@ -29,6 +29,8 @@ class Lines(Case):
         program = self.compile("symbols_inlined.cc", "-O2", "-g", *flags, compiler=compiler)
         ours = self.ours(program)
         self.assertGreaterEqual(max(map(len, ours)), 8)
+        # llvm-symbolizer gives a method that has no linkage name without its class.
+        ours = [[re.sub(r".*::(run|operator\(\))$", r"\1", line) for line in block] for block in ours]
         self.assertEqual(ours, describe([symbolizer, "--no-demangle", "--output-style=GNU",
                                          "--addresses", f"--obj={program}"], program))
 
@@ -44,6 +46,14 @@ class Lines(Case):
     def test_clang_and_lld(self):
         self.need("ld.lld")
         self.check("-fuse-ld=lld", compiler="clang++")
+
+    def test_methods_with_no_linkage_name_are_told_apart(self):
+        for flags in ["-gdwarf-5"], ["-gdwarf-4", "-flto"]:
+            program = self.compile("symbols_methods.cc", "-O2", "-g", *flags, compiler="g++")
+            self.assertLessEqual({"outer::First::run", "outer::Second::run", "plain",
+                                  "outer::twice(int)::{lambda:19}::operator()",
+                                  "outer::twice(int)::{lambda:20}::operator()"},
+                                 {name for block in self.ours(program) for name in block[::2]})
 
     def test_split_dwarf(self):
         unit = self.compile("symbols_inlined.cc", "-O2", "-g", "-gsplit-dwarf", "-c",

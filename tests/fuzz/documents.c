@@ -1,4 +1,4 @@
-/* The JSON files that users write, and a recorder's state. */
+/* The files that users write, and a recorder's state. */
 #include <stdio.h>
 
 #include "capture/android/config.h"
@@ -30,6 +30,19 @@ void fuzz_spec(struct fuzz_input *input) {
         free(capture_options_to_text(&options));
         plan_on_phone(&options, &input->dice);
     }
+    capture_options_free(&options);
+}
+
+void fuzz_config(struct fuzz_input *input) {
+    struct capture_options options = {.config_path = memory_text(fuzz_write(input, "config"))};
+    struct android_traits traits = {
+        {true, fuzz_roll(&input->dice, 2), 29 + (int)fuzz_roll(&input->dice, 7)}};
+    struct android_plan plan;
+    struct android_config config;
+    android_plan_make(&plan, &options, &traits, fuzz_roll(&input->dice, 2));
+    android_config_make(&config, &plan, &(struct error){0});
+    android_config_free(&config);
+    android_plan_free(&plan);
     capture_options_free(&options);
 }
 

@@ -31,6 +31,8 @@ static const struct fuzz_target targets[] = {
     {"unwinder", fuzz_unwinder},
     {"mapping", fuzz_mapping},
     {"names", fuzz_names},
+    {"jit-map", fuzz_jit_map},
+    {"config", fuzz_config},
     {"spec", fuzz_spec},
     {"theme", fuzz_theme},
     {"settings", fuzz_settings},

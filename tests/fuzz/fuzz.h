@@ -45,6 +45,8 @@ void fuzz_apk(struct fuzz_input *input);
 void fuzz_unwinder(struct fuzz_input *input);
 void fuzz_mapping(struct fuzz_input *input);
 void fuzz_names(struct fuzz_input *input);
+void fuzz_jit_map(struct fuzz_input *input);
+void fuzz_config(struct fuzz_input *input);
 void fuzz_spec(struct fuzz_input *input);
 void fuzz_theme(struct fuzz_input *input);
 void fuzz_settings(struct fuzz_input *input);

@@ -1,6 +1,7 @@
 /* The readers, and then the queries, reports, pictures and exports, which meet the same numbers. */
 #include <string.h>
 
+#include "analysis/graph.h"
 #include "analysis/logs.h"
 #include "analysis/summary.h"
 #include "analysis/timeline/picture.h"

@@ -214,6 +214,12 @@ def spec():
     return map(json.dumps, [block, {"tests": [{"profiler": block}]}, sampled, True])
 
 
+def config():
+    yield ('# "a comment" {\nbuffers { size_kb: 4096 }\nduration_ms: 9000\nwrite_into_file: true\n'
+           'data_sources { config { name: "linux.ftrace" } }\nmax_file_size_bytes: 500\n')
+    yield message({1: {1: 4096}, 2: {1: {1: "linux.perf"}}, 3: 9000, 8: 1, 10: 500})
+
+
 def settings():
     yield json.dumps({"theme": "a/b.json", "symbols": ["~/x", "y"], "ascii": True, "mouse": False})
     yield json.dumps({"pid": 7, "phase": "recording", "reason": "", "device": "local",
@@ -281,6 +287,7 @@ def main(folder, home):
         "pprof": pprof(), "gmon": gmon(), "folded": folded(), "perf-script": perf_script(),
         "compressed": compressed(), "elf": elf(home), "apk": apk(), "unwinder": unwinder(),
         "mapping": [MAPPING], "names": names(), "spec": spec(), "settings": settings(),
+        "jit-map": ["1000 20 first\n0x1010 0x400000 Lazy:*second a.js:1\r\n"], "config": config(),
         "theme": map(Path.read_bytes, sorted(SOURCE.glob("themes/*.json"))),
         "adb-wire": adb_wire(), "adb-server": adb_server(), "adb-shell": adb_shell(),
     }

@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "fuzz.h"
 #include "symbols/apk.h"
 #include "symbols/binaries.h"
 #include "symbols/binary_parts.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_map.h"
 #include "symbols/mapping.h"
 #include "symbols/unwind.h"
 
@@ -105,18 +107,22 @@ void fuzz_mapping(struct fuzz_input *input) {
     if (!mapping)
         return;
     struct profile *profile = profile_create();
-    size_t count;
-    const struct mapping_class *classes = mapping_classes(mapping, &count);
-    for (const struct mapping_class *class = classes; class < classes + count; class ++) {
-        for (size_t i = 0; i <= class->method_count; i++) {
-            char *name = memory_format("%s.%s", class->obfuscated,
-                                       i ? class->methods[i - 1].obfuscated : "unlisted");
-            stacks_frame(
-                &profile->stacks,
-                &(struct frame){.flags = FRAME_JAVA, .given = {profile_intern(profile, name)}});
-            free(name);
-        }
+    /* Each word that follows an arrow is tried as a class, and as a method of the last class. */
+    char *text = memory_text_sized((const char *)input->bytes, input->size);
+    const char *class = "";
+    for (char *rest = text, *word; (rest = strstr(rest, "-> "));) {
+        rest += strlen("-> ");
+        size_t length = strcspn(word = rest, ":\r\n");
+        bool is_class = word[length] == ':';
+        rest += length + (word[length] != '\0');
+        word[length] = '\0';
+        class = is_class ? word : class;
+        char *name = memory_format("%s.%s", class, word);
+        stacks_frame(&profile->stacks, &(struct frame){.flags = FRAME_JAVA,
+                                                       .given = {profile_intern(profile, name)}});
+        free(name);
     }
+    free(text);
     mapping_apply(mapping, profile);
     profile_free(profile);
     mapping_free(mapping);
@@ -142,4 +148,23 @@ void fuzz_names(struct fuzz_input *input) {
         free(demangle(symbol->name));
     }
     symbol_table_free(&table);
+}
+
+/* The map is written in two parts, as a compiler that is still running would. */
+void fuzz_jit_map(struct fuzz_input *input) {
+    char *path = memory_format("/tmp/perf-%d.map", getpid());
+    struct jit_map *map = jit_map_create(getpid(), fuzz_roll(&input->dice, 2));
+    struct fuzz_input part = *input;
+    part.size = fuzz_roll(&input->dice, input->size + 1);
+    fuzz_write(&part, path);
+    jit_map_refresh(map);
+    fuzz_write(input, path);
+    jit_map_refresh(map);
+    char *text = memory_text_sized((const char *)input->bytes, input->size);
+    text_each_line (line, text)
+        fuzz_touch(jit_map_find(map, strtoull(line, NULL, 16) + fuzz_roll(&input->dice, 64)));
+    free(text);
+    jit_map_free(map);
+    unlink(path);
+    free(path);
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "symbols/lookup.h"
+#include "symbols/lookup_batch.h"
 #include "unit.h"
 
 struct fixture {
@@ -121,7 +122,8 @@ UNIT_TEST(symbols_lookup_starts_with_the_hottest_frame) {
                 &(int64_t){1});
     vector_u32 order = {0};
     for (struct lookup_batch *batch; (batch = lookup_collect(fixture.lookup, profile));) {
-        lookup_list_frames(batch, &order);
+        vector_each (frame, &batch->frames)
+            vector_push(&order, frame->id);
         lookup_resolve(fixture.binaries, batch, NULL);
         lookup_apply(profile, batch);
     }

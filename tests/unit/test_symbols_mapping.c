@@ -74,9 +74,9 @@ UNIT_TEST(symbols_mapping_takes_lines_that_end_in_a_carriage_return) {
     static const char text[] = "# R8\rcom.example.Scene -> a.b:\r    void draw() -> a\rx.Y -> c:\r";
     struct mapping *mapping = load(text, strlen(text), NULL);
     assert_non_null(mapping);
-    size_t count;
-    const struct mapping_class *classes = mapping_classes(mapping, &count);
-    assert_int_equal(count, 2);
-    assert_string_equal(classes[0].methods[0].original, "com.example.Scene.draw");
+    struct profile *profile = profile_create();
+    assert_string_equal(renamed(mapping, profile, "a.b.a", FRAME_JAVA), "com.example.Scene.draw");
+    assert_string_equal(renamed(mapping, profile, "c.run", FRAME_JAVA), "x.Y.run");
+    profile_free(profile);
     mapping_free(mapping);
 }
