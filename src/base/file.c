@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 bool file_read_all(const char *path, size_t limit, struct buffer *out, struct error *error) {
@@ -86,17 +88,23 @@ int file_open_scratch(struct error *error) {
     return fd;
 }
 
+/* The file has no name until it is whole, so that nothing stays behind a program that is killed.
+ * Not every file system can do that, and NFS is one. */
 static FILE *open_beside(struct file_draft *draft, const struct stat *replaced) {
-    const char *name = text_base_name(draft->path);
-    char *path = memory_format("%.*s.stacktop-XXXXXX", (int)(name - draft->path), draft->path);
-    int fd = mkostemp(path, O_CLOEXEC);
+    int folder_length = (int)(text_base_name(draft->path) - draft->path);
+    char *folder = memory_format("%.*s.", folder_length, draft->path);
+    draft->temporary_path =
+        memory_format("%sstacktop-%x-%" PRIx64, folder, gettid(), clock_now_ns());
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    free(folder);
     if (fd < 0) {
-        free(path);
-        return NULL;
+        fd = open(draft->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+        draft->is_named = fd >= 0;
     }
+    if (fd < 0)
+        return NULL;
     if (replaced)
         fchmod(fd, replaced->st_mode & 0777);
-    draft->temporary_path = path;
     return memory_check(fdopen(fd, "w"));
 }
 
@@ -120,24 +128,32 @@ bool file_draft_open(struct file_draft *draft, const char *path, struct error *e
     return false;
 }
 
+static bool put_in_place(struct file_draft *draft) {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(draft->stream));
+    if (!draft->is_named &&
+        linkat(AT_FDCWD, link, AT_FDCWD, draft->temporary_path, AT_SYMLINK_FOLLOW) != 0)
+        return false;
+    /* A network file system may report a full disk only here. */
+    bool is_placed = fclose(draft->stream) == 0 && rename(draft->temporary_path, draft->path) == 0;
+    draft->stream = NULL;
+    draft->is_named = !is_placed;
+    return is_placed;
+}
+
 bool file_draft_commit(struct file_draft *draft, struct error *error) {
-    bool written = fflush(draft->stream) == 0 && !ferror(draft->stream);
-    if (written && draft->temporary_path)
-        written = rename(draft->temporary_path, draft->path) == 0;
-    if (written) {
-        free(draft->temporary_path);
-        draft->temporary_path = NULL;
-    } else {
+    bool is_written = fflush(draft->stream) == 0 && !ferror(draft->stream) &&
+                      (!draft->temporary_path || put_in_place(draft));
+    if (!is_written)
         error_from_errno(error, "cannot write %s", draft->path);
-    }
     file_draft_discard(draft);
-    return written;
+    return is_written;
 }
 
 void file_draft_discard(struct file_draft *draft) {
     if (draft->stream && draft->stream != stdout)
         fclose(draft->stream);
-    if (draft->temporary_path)
+    if (draft->is_named)
         unlink(draft->temporary_path);
     free(draft->temporary_path);
     free(draft->path);

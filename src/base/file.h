@@ -31,6 +31,7 @@ int file_open_scratch(struct error *error);
 struct file_draft {
     FILE *stream;
     char *path, *temporary_path;
+    bool is_named; /* a file is at `temporary_path` */
 };
 
 bool file_draft_open(struct file_draft *draft, const char *path, struct error *error);
