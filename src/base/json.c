@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -105,4 +106,32 @@ cJSON *json_read_file(const char *path, struct error *error) {
         value = json_parse(buffer_text(&content), path, error);
     buffer_free(&content);
     return value;
+}
+
+char *json_as_words(const cJSON *value) {
+    struct buffer text = {0};
+    bool is_list = cJSON_IsArray(value);
+    for (const cJSON *item = is_list ? value->child : value; item;
+         item = is_list ? item->next : NULL) {
+        char *printed = memory_check(cJSON_PrintUnformatted(item));
+        const char *word = cJSON_IsString(item) ? item->valuestring : printed;
+        buffer_format(&text, "%s%s", text.size ? " " : "", word + strspn(word, " \t\r\n"));
+        while (text.size && isspace(text.bytes[text.size - 1]))
+            text.size--;
+        cJSON_free(printed);
+    }
+    return buffer_take_text(&text);
+}
+
+bool json_read_switch(const cJSON *value, bool *is_on, struct error *error) {
+    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
+    char *text = json_as_words(value);
+    size_t index = 0;
+    while (index < COUNT_OF(words) && strcasecmp(text, words[index]) != 0)
+        index++;
+    bool is_read =
+        index < COUNT_OF(words) || error_set(error, "'%s' is neither true nor false", text);
+    free(text);
+    *is_on = index % 2;
+    return is_read;
 }

@@ -20,3 +20,9 @@ void json_write(FILE *out, cJSON *value);
 /* `origin` names the text in an error. The caller deletes the result. */
 cJSON *json_parse(const char *text, const char *origin, struct error *error);
 cJSON *json_read_file(const char *path, struct error *error);
+
+/* A value as a flag would give it: strings lose their quotes and padding, and lists are joined. The
+ * caller frees it. */
+char *json_as_words(const cJSON *value);
+/* True or false as people write it, also in quotes: yes, On, 1. */
+bool json_read_switch(const cJSON *value, bool *is_on, struct error *error);

@@ -101,36 +101,9 @@ static bool find_option(const char *key, struct alias *found, struct error *erro
     return ok;
 }
 
-/* A value as a flag would give it: strings lose their quotes and padding, and lists are joined. */
-static char *value_text(const cJSON *value) {
-    struct buffer text = {0};
-    bool is_list = cJSON_IsArray(value);
-    for (const cJSON *item = is_list ? value->child : value; item;
-         item = is_list ? item->next : NULL) {
-        char *printed = memory_check(cJSON_PrintUnformatted(item));
-        const char *word = cJSON_IsString(item) ? item->valuestring : printed;
-        buffer_format(&text, "%s%s", text.size ? " " : "", word + strspn(word, " \t\r\n"));
-        while (text.size && isspace(text.bytes[text.size - 1]))
-            text.size--;
-        cJSON_free(printed);
-    }
-    return buffer_take_text(&text);
-}
-
 static bool parse_choice(const char *text, const char *const *names, int *index,
                          struct error *error) {
     return option_set_choice(&(struct option_row){.details = names}, index, text, error);
-}
-
-static bool parse_switch(const cJSON *value, bool *is_on, struct error *error) {
-    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on", NULL};
-    char *text = value_text(value);
-    int index = 0;
-    bool ok = parse_choice(text, words, &index, NULL) ||
-              error_set(error, "'%s' is neither true nor false", text);
-    free(text);
-    *is_on = index % 2;
-    return ok;
 }
 
 static bool is_bare_number(const char *text) {
@@ -174,10 +147,10 @@ static bool apply_value(const struct alias *alias, const cJSON *value,
     if (row && !row->value_name) {
         bool is_on;
         capture_field_clear(row, options);
-        return parse_switch(value, &is_on, error) &&
+        return json_read_switch(value, &is_on, error) &&
                (!is_on || row->apply(row, options, NULL, error));
     }
-    char *text = value_text(value);
+    char *text = json_as_words(value);
     int64_t release;
     bool ok = !row ? units_parse_integer(text, 0, 100, &release, error)
               : cJSON_IsObject(value) || cJSON_IsBool(value)
@@ -209,7 +182,7 @@ static const cJSON *member(const cJSON *object, const char *key) {
 }
 
 static bool parse_types(const cJSON *value, unsigned *types, struct error *error) {
-    char *text = value_text(value);
+    char *text = json_as_words(value);
     vector_text names = {0};
     capture_list_split(text, &names);
     bool ok = true;
@@ -252,7 +225,7 @@ static bool check_block_keys(const cJSON *block, struct error *error) {
     }
     bool wants_counters = false;
     const cJSON *stat = member(block, "stat");
-    if (stat && (!parse_switch(stat, &wants_counters, NULL) || wants_counters))
+    if (stat && (!json_read_switch(stat, &wants_counters, NULL) || wants_counters))
         return error_set(error, "\"stat\" asks for counters, which have no call stacks: remove it, "
                                 "and sample one of them with \"options\": {\"event\": NAME}");
     return true;
@@ -263,7 +236,7 @@ static bool parse_block(const cJSON *block, struct capture_options *options, str
     unsigned types = 0;
     if (!check_block_keys(block, error) || !parse_types(member(block, "types"), &types, error))
         return false;
-    char *name = value_text(member(block, "profiler"));
+    char *name = json_as_words(member(block, "profiler"));
     bool ok = !*name || parse_choice(name, profiler_names, &profiler, error);
     free(name);
     if (!ok)
@@ -289,7 +262,7 @@ static const cJSON *find_enabled_test(const cJSON *tests, struct error *error) {
     cJSON_ArrayForEach (test, tests) {
         bool is_enabled = false;
         const cJSON *block = member(test, "profiler"), *enabled = member(block, "enabled");
-        if (enabled && parse_switch(enabled, &is_enabled, NULL) && is_enabled)
+        if (enabled && json_read_switch(enabled, &is_enabled, NULL) && is_enabled)
             return block;
     }
     error_set(error, "no test has a \"profiler\" block with \"enabled\": true");
@@ -308,7 +281,7 @@ static bool parse_root(const cJSON *root, struct capture_options *options, struc
         return false;
     bool is_enabled = true, is_object = cJSON_IsObject(block);
     const cJSON *enabled = is_object ? member(block, "enabled") : block;
-    if (enabled && !parse_switch(enabled, &is_enabled, error))
+    if (enabled && !json_read_switch(enabled, &is_enabled, error))
         return is_object ? error_prefix(error, "enabled")
                          : error_set(error, "a spec is true, or an object with \"profiler\", "
                                             "\"types\" and \"options\"");

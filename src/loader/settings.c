@@ -43,13 +43,13 @@ static bool read_symbols(const cJSON *value, struct settings *settings) {
 }
 
 static bool read_ascii(const cJSON *value, struct settings *settings) {
-    settings->is_ascii = cJSON_IsTrue(value);
-    return cJSON_IsBool(value);
+    return json_read_switch(value, &settings->is_ascii, NULL);
 }
 
 static bool read_mouse(const cJSON *value, struct settings *settings) {
-    settings->ignores_mouse = cJSON_IsFalse(value);
-    return cJSON_IsBool(value);
+    bool is_on, is_read = json_read_switch(value, &is_on, NULL);
+    settings->ignores_mouse = !is_on;
+    return is_read;
 }
 
 static const struct {
@@ -58,8 +58,8 @@ static const struct {
 } rows[] = {
     {"theme", "the name of a theme, in quotes", read_theme},
     {"symbols", "a list of paths, each in quotes", read_symbols},
-    {"ascii", "true or false, with no quotes", read_ascii},
-    {"mouse", "true or false, with no quotes", read_mouse},
+    {"ascii", "true or false", read_ascii},
+    {"mouse", "true or false", read_mouse},
 };
 
 static bool read_member(const cJSON *member, struct settings *settings, struct error *error) {
