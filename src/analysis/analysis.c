@@ -114,7 +114,9 @@ static bool measure(struct side *side, const struct query *query, const struct m
     if (query->normalising == NORMALISE_DURATION)
         *amount = (long double)scope_duration_ns(side->profile, query);
     if (query->normalising == NORMALISE_TOTAL) {
-        const struct sums *sums = side_sums(side, query, metric, SUMS_BY_THREAD, 0, error);
+        struct query whole = *query;
+        whole.filters.count = 0;
+        const struct sums *sums = side_sums(side, &whole, metric, SUMS_BY_THREAD, 0, error);
         if (!sums)
             return false;
         *amount = 0;
@@ -162,13 +164,13 @@ struct tree *analysis_tree(struct analysis *analysis, const struct query *query,
     return tree;
 }
 
-bool analysis_check(const struct analysis *analysis, const struct query *query,
-                    struct error *error) {
+bool analysis_check(struct analysis *analysis, const struct query *query, struct error *error) {
     const struct metric *metric = analysis_metric(analysis, query, error);
     if (!metric && query->metric)
         return false;
     struct scope scope;
     bool is_served = scope_resolve(&scope, analysis->now.profile, query, metric, error);
     scope_free(&scope);
-    return is_served;
+    return is_served && (!metric || !query_selects_stacks(query) ||
+                         side_sums(&analysis->now, query, metric, SUMS_BY_THREAD, 0, error));
 }

@@ -28,6 +28,5 @@ const struct metric *analysis_metric(const struct analysis *analysis, const stru
  * profile with no metric at all gives an empty tree. */
 struct tree *analysis_tree(struct analysis *analysis, const struct query *query,
                            struct error *error);
-/* Fails as analysis_tree() would, without building anything. */
-bool analysis_check(const struct analysis *analysis, const struct query *query,
-                    struct error *error);
+/* Fails as analysis_tree() would, without building a tree. */
+bool analysis_check(struct analysis *analysis, const struct query *query, struct error *error);

@@ -1,5 +1,6 @@
+#include "analysis/graph.h"
+
 #include "analysis/side.h"
-#include "analysis/summary.h"
 #include "base/search.h"
 
 /* A flow is first summed in at most this many buckets, whose width doubles as a capture goes on. */
@@ -108,8 +109,8 @@ struct graph *graph_run(struct analysis *analysis, const struct query *query, si
     int shift = 0;
     while (!is_heap && metric->kind != METRIC_LEVEL && graph->duration_ns >> shift > FINE_BUCKETS)
         shift++;
-    struct query whole = {
-        .processes = query->processes, .threads = query->threads, .labels = query->labels};
+    struct query whole = *query;
+    whole.from_ns = whole.has_end = 0;
     const struct sums *sums = side_sums(&analysis->now, &whole, metric, SUMS_BY_TIME, shift, NULL);
     if (!sums)
         return graph;
@@ -119,7 +120,8 @@ struct graph *graph_run(struct analysis *analysis, const struct query *query, si
         draw_level(graph, sums, profile->start_ns, end_ns);
     else
         draw_flow(graph, sums, profile->start_ns);
-    if (is_heap)
+    /* Resident memory compares only with the whole heap. */
+    if (is_heap && !query_selects_stacks(query) && !query->labels.count)
         draw_rss(graph, profile, &sums->scope, end_ns);
     return graph;
 }

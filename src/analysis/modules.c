@@ -1,6 +1,7 @@
+#include "analysis/modules.h"
+
 #include "analysis/flat.h"
 #include "analysis/side.h"
-#include "analysis/summary.h"
 
 struct module_table *modules_run(struct analysis *analysis, const struct query *query,
                                  struct error *error) {

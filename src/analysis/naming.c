@@ -115,6 +115,11 @@ function_id naming_task(struct naming *naming, thread_id thread, bool is_process
     return functions_invent(naming->functions, FUNCTION_TASK, "%s (%" PRId64 ")", text, number);
 }
 
+function_id naming_labels(struct naming *naming, string_id labels) {
+    char *name = memory_format("%s\n", profile_text(naming->profile, labels));
+    return functions_intern(naming->functions, take_text(naming, name), 0, FUNCTION_LABELS);
+}
+
 void naming_free(struct naming *naming) {
     vector_free(&naming->shown);
 }

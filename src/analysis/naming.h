@@ -19,4 +19,6 @@ function_id naming_line(struct naming *naming, function_id function,
 function_id naming_module(struct naming *naming, const struct frame *frame);
 /* A thread, or its process. In a difference tasks go by name alone, since their numbers change. */
 function_id naming_task(struct naming *naming, thread_id thread, bool is_process);
+/* Its name is the lines of "key=value", and a line break. */
+function_id naming_labels(struct naming *naming, string_id labels);
 void naming_free(struct naming *naming);

@@ -43,6 +43,13 @@ bool query_add_filter(struct query *query, enum filter_kind kind, const char *pa
     return true;
 }
 
+bool query_selects_stacks(const struct query *query) {
+    vector_each (filter, &query->filters)
+        if (filter->kind == FILTER_FOCUS || filter->kind == FILTER_DROP)
+            return true;
+    return false;
+}
+
 static bool apply_text(const struct option_row *row, void *query, const char *value,
                        struct error *error) {
     replace_text((char **)((char *)query + row->offset), value);

@@ -52,8 +52,9 @@ struct query {
     VECTOR(struct filter) filters;
     enum grouping grouping;
     enum normalising normalising;
-    char *slice_key;   /* what names a slice: "name", "subject" or an argument's key */
-    bool omits_stacks; /* under a thread or a process, for a table whose rows they are */
+    char *slice_key;    /* what names a slice: "name", "subject" or an argument's key */
+    bool omits_stacks;  /* under a thread or a process, for a table whose rows they are */
+    bool splits_labels; /* stacks go under a root named by their labels, unless under a task */
     bool no_inline, fold_recursion, fold_templates, show_interpreter;
     bool skip_allocator; /* heap metrics go to the first caller outside the allocator */
 };
@@ -71,6 +72,9 @@ void query_set_slice_key(struct query *query, const char *key);
 /* Fails on a bad pattern, or past MOST_FILTERS. */
 bool query_add_filter(struct query *query, enum filter_kind kind, const char *pattern,
                       struct error *error);
+
+/* Whether a filter leaves whole stacks out. */
+bool query_selects_stacks(const struct query *query);
 
 /* Appends the options that ask this query, each after a space, quoted for a shell. */
 void query_append_arguments(struct buffer *out, const struct query *query);

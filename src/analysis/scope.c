@@ -64,13 +64,11 @@ static bool resolve_tasks(struct scope *scope, const struct query *query, struct
     return true;
 }
 
-static bool has_line(const char *lines, const char *line, size_t length) {
-    for (const char *next = lines; *next; next += *next == '\n') {
-        size_t next_length = strcspn(next, "\n");
-        if (next_length == length && memcmp(next, line, length) == 0)
+static bool has_line(const char *lines, const char *wanted) {
+    size_t length = text_line_length(wanted);
+    text_each_line (line, lines)
+        if (text_line_length(line) == length && memcmp(line, wanted, length) == 0)
             return true;
-        next += next_length;
-    }
     return false;
 }
 
@@ -78,8 +76,8 @@ bool scope_has_labels(struct scope *scope, string_id labels) {
     uint32_t *verdict = map_insert(&scope->label_verdicts, labels);
     if (!*verdict) {
         *verdict = VERDICT_NO;
-        for (const char *wanted = scope->labels; *wanted; wanted += strcspn(wanted, "\n") + 1)
-            if (has_line(profile_text(scope->profile, labels), wanted, strcspn(wanted, "\n")))
+        text_each_line (wanted, scope->labels)
+            if (has_line(profile_text(scope->profile, labels), wanted))
                 *verdict = VERDICT_YES;
     }
     return *verdict == VERDICT_YES;

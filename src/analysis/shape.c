@@ -179,10 +179,9 @@ bool shape_update(struct shape *shape, struct naming *naming, const struct query
 }
 
 prefix_id shape_place(struct shape *shape, struct naming *naming, callsite_id callsite) {
-    struct placement placement = shape->placements.items[callsite];
-    uint32_t focus = shape->marks_by_kind[FILTER_FOCUS];
-    if ((placement.marks & focus) != focus || placement.marks & shape->marks_by_kind[FILTER_DROP])
+    if (!shape_keeps(shape, callsite))
         return 0;
+    struct placement placement = shape->placements.items[callsite];
     if (placement.prefix)
         return placement.charged ? placement.charged : placement.prefix;
     /* The weight still counts, so it needs a row. */

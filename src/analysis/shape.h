@@ -47,5 +47,12 @@ bool shape_update(struct shape *shape, struct naming *naming, const struct query
                   const atomic_bool *cancel, struct error *error);
 void shape_free(struct shape *shape);
 
+/* Whether the callsite passes every focus and drop. */
+static inline bool shape_keeps(const struct shape *shape, callsite_id callsite) {
+    uint32_t marks = shape->placements.items[callsite].marks;
+    uint32_t focus = shape->marks_by_kind[FILTER_FOCUS];
+    return (marks & focus) == focus && !(marks & shape->marks_by_kind[FILTER_DROP]);
+}
+
 /* The prefix that takes the callsite's weight, or 0 when the filters leave it out. */
 prefix_id shape_place(struct shape *shape, struct naming *naming, callsite_id callsite);

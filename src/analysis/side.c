@@ -13,7 +13,7 @@ void side_free(struct side *side) {
 
 static struct sums *choose_sums(struct side *side, const struct sums_question *question,
                                 const struct scope *scope) {
-    bool is_large = question->key == SUMS_BY_CALLSITE || question->key == SUMS_BY_BOTH;
+    bool is_large = sums_key_has_callsite(question->key);
     struct sums *first = side->sums + (is_large ? 0 : LARGE_SUMS_KEPT), *oldest = first;
     for (struct sums *sums = first; sums < side->sums + (is_large ? LARGE_SUMS_KEPT : SUMS_KEPT);
          sums++) {
@@ -25,10 +25,9 @@ static struct sums *choose_sums(struct side *side, const struct sums_question *q
     return oldest;
 }
 
-const struct sums *side_sums(struct side *side, const struct query *query,
-                             const struct metric *metric, enum sums_key key, int time_shift,
-                             struct error *error) {
-    struct sums_question question = {*metric, key, time_shift};
+static const struct sums *answer(struct side *side, const struct query *query,
+                                 struct sums_question question, struct error *error) {
+    const struct metric *metric = &question.metric;
     if (metric->kind == METRIC_SLICES)
         question.slice_key =
             profile_intern(side->profile, query->slice_key ? query->slice_key : "subject");
@@ -43,6 +42,26 @@ const struct sums *side_sums(struct side *side, const struct query *query,
     if (!is_whole)
         error_set(error, "cancelled");
     return is_whole ? sums : NULL;
+}
+
+const struct sums *side_sums(struct side *side, const struct query *query,
+                             const struct metric *metric, enum sums_key key, int time_shift,
+                             struct error *error) {
+    struct sums_question question = {*metric, key, time_shift};
+    if (sums_key_has_callsite(key) || !query_selects_stacks(query))
+        return answer(side, query, question, error);
+    /* Slices get their callsites when they are first summed by them. */
+    if (metric->kind == METRIC_SLICES &&
+        !answer(side, query, (struct sums_question){*metric, SUMS_BY_CALLSITE}, error))
+        return NULL;
+    /* Who is charged makes no difference here, so the shape is not built anew for that. */
+    struct query shaping = *query;
+    shaping.skip_allocator = side->shape.query.skip_allocator;
+    if (!shape_update(&side->shape, &side->naming, &shaping, side->cancel, error))
+        return NULL;
+    question.shape = &side->shape;
+    question.shape_generation = side->shape.generation;
+    return answer(side, query, question, error);
 }
 
 bool side_shape(struct side *side, const struct query *query, const struct metric *metric,
@@ -72,10 +91,10 @@ static struct tree *plain_tree(struct side *side, const struct sums *sums) {
     return tree;
 }
 
-/* The shape's tree, copied under a root for each task as far as that task has weight in it. */
+/* The shape's tree, copied under a root for each owner as far as that owner has weight in it. */
 struct forest {
     struct prefixes prefixes;
-    struct map copies; /* by the task's root and the shape's prefix */
+    struct map copies; /* by the owner's root and the shape's prefix */
     vector_u32 uncopied;
 };
 
@@ -94,24 +113,30 @@ static prefix_id copy_path(struct forest *forest, const struct prefixes *source,
     return copy;
 }
 
-static struct tree *tree_by_task(struct side *side, const struct sums *sums,
-                                 const struct query *query) {
-    bool is_process = query->grouping == GROUP_PROCESS;
+static function_id root_function(struct side *side, const struct sums *sums,
+                                 const struct query *query, uint32_t owner) {
+    return sums->question.key == SUMS_BY_LABELS
+               ? naming_labels(&side->naming, owner)
+               : naming_task(&side->naming, owner, query->grouping == GROUP_PROCESS);
+}
+
+static struct tree *tree_by_owner(struct side *side, const struct sums *sums,
+                                  const struct query *query) {
     struct forest forest = {0};
-    prefix_id *roots = memory_zeroed(side->profile->tasks.threads.count, sizeof *roots);
+    vector_u32 roots = {0}; /* by owner: a thread, or labels */
     vector_i64 self = {0};
     vector_extend(&self, 1);
     vector_each (entry, &sums->keyed) {
-        thread_id thread = (thread_id)(entry->key >> 32);
+        uint32_t owner = (uint32_t)(entry->key >> 32);
         prefix_id prefix = shape_place(&side->shape, &side->naming, (callsite_id)entry->key);
         if (!prefix)
             continue;
-        if (!roots[thread])
-            roots[thread] = prefixes_intern(&forest.prefixes, 0,
-                                            naming_task(&side->naming, thread, is_process));
-        prefix = query->omits_stacks
-                     ? roots[thread]
-                     : copy_path(&forest, &side->shape.prefixes, roots[thread], prefix);
+        vector_extend(&roots, (size_t)owner + 1);
+        prefix_id *root = &roots.items[owner];
+        if (!*root)
+            *root = prefixes_intern(&forest.prefixes, 0, root_function(side, sums, query, owner));
+        prefix =
+            query->omits_stacks ? *root : copy_path(&forest, &side->shape.prefixes, *root, prefix);
         add_weight(&self, &forest.prefixes, prefix, entry->sum);
     }
     struct tree *tree = prefixes_to_tree(&forest.prefixes, self.items, NULL);
@@ -119,16 +144,19 @@ static struct tree *tree_by_task(struct side *side, const struct sums *sums,
     map_free(&forest.copies);
     vector_free(&forest.uncopied);
     vector_free(&self);
-    free(roots);
+    vector_free(&roots);
     return tree;
 }
 
 struct tree *side_tree(struct side *side, const struct query *query, const struct metric *metric,
                        struct error *error) {
-    bool is_by_task = query->grouping == GROUP_THREAD || query->grouping == GROUP_PROCESS;
-    const struct sums *sums =
-        side_sums(side, query, metric, is_by_task ? SUMS_BY_BOTH : SUMS_BY_CALLSITE, 0, error);
+    enum sums_key key = SUMS_BY_CALLSITE;
+    if (query->grouping == GROUP_THREAD || query->grouping == GROUP_PROCESS)
+        key = SUMS_BY_BOTH;
+    else if (query->splits_labels && metric->samples && metric->samples->labels.count)
+        key = SUMS_BY_LABELS;
+    const struct sums *sums = side_sums(side, query, metric, key, 0, error);
     if (!sums || !side_shape(side, query, metric, error))
         return NULL;
-    return is_by_task ? tree_by_task(side, sums, query) : plain_tree(side, sums);
+    return key == SUMS_BY_CALLSITE ? plain_tree(side, sums) : tree_by_owner(side, sums, query);
 }

@@ -29,7 +29,7 @@ struct analysis {
 void side_init(struct side *side, struct profile *profile, struct functions *functions);
 void side_free(struct side *side);
 
-/* Valid until the next call. */
+/* Valid until the next call. Sums by callsite leave focus and drop to whoever places them. */
 const struct sums *side_sums(struct side *side, const struct query *query,
                              const struct metric *metric, enum sums_key key, int time_shift,
                              struct error *error);

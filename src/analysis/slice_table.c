@@ -6,6 +6,7 @@
 #include "analysis/slice_walk.h"
 #include "analysis/timeline/picture.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 enum {
     MOST_KEYS = 64
@@ -33,12 +34,10 @@ static void note_keys(struct slice_table *table, struct profile *profile, const 
     const char *arguments = profile_text(profile, slice->arguments);
     if (slice_argument(arguments, "subject", &(size_t){0}))
         add_key(table, "subject");
-    for (const char *line = arguments; *line && table->other_keys.count < MOST_KEYS;
-         line += *line == '\n') {
-        add_key(table,
-                profile_text(profile, pool_intern(&profile->strings, line, strcspn(line, "=\n"))));
-        line += strcspn(line, "\n");
-    }
+    text_each_line (line, arguments)
+        if (table->other_keys.count < MOST_KEYS)
+            add_key(table, profile_text(profile, pool_intern(&profile->strings, line,
+                                                             strcspn(line, "=\n"))));
 }
 
 static void add_slice(struct slice_table *table, struct slice_row *row,

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/search.h"
+#include "base/text.h"
 
 struct lane_cursor {
     size_t next;
@@ -29,10 +30,8 @@ static bool open_next_track(struct slice_walk *walk) {
         track = &walk->profile->timeline.tracks.items[walk->track];
     } while (!track->lanes.count || !scope_has_track(walk->scope, track));
     const struct tasks *tasks = &walk->profile->tasks;
-    walk->thread = track->thread;
-    if (!track->thread && track->process)
-        walk->thread =
-            map_get(&tasks->thread_ids, (uint64_t)tasks->processes.items[track->process].pid);
+    walk->thread =
+        track->thread ? track->thread : tasks->processes.items[track->process].main_thread;
     walk->lanes.count = 0;
     vector_each (lane, &track->lanes)
         vector_push(&walk->lanes,
@@ -91,15 +90,14 @@ const char *slice_argument(const char *arguments, const char *key, size_t *lengt
     bool is_subject = strcasecmp(key, "subject") == 0;
     const char *wanted = is_subject ? " name" : key;
     size_t wanted_length = strlen(wanted);
-    for (const char *line = arguments; *line; line += *line == '\n') {
-        size_t key_length = strcspn(line, "=\n"), line_length = strcspn(line, "\n");
+    text_each_line (line, arguments) {
+        size_t key_length = strcspn(line, "=\n"), line_length = text_line_length(line);
         if (key_length < line_length &&
             (is_subject ? key_length > wanted_length : key_length == wanted_length) &&
             strncasecmp(line + key_length - wanted_length, wanted, wanted_length) == 0) {
             *length = line_length - key_length - 1;
             return line + key_length + 1;
         }
-        line += line_length;
     }
     return NULL;
 }

@@ -5,16 +5,14 @@
 /* The query less the filters that the metric cannot serve. It shares the query's texts. */
 static struct query served_part(const struct profile *profile, const struct query *query,
                                 const struct metric *metric) {
-    struct query part = {.processes = query->processes};
-    if (scope_metric_has_time(metric)) {
-        part.from_ns = query->from_ns;
-        part.to_ns = query->to_ns;
-        part.has_end = query->has_end;
-    }
-    if (scope_metric_has_threads(profile, metric))
-        part.threads = query->threads;
-    if (metric->samples && metric->samples->labels.count)
-        part.labels = query->labels;
+    struct query part = *query;
+    part.grouping = query->grouping == GROUP_THREAD ? GROUP_FUNCTION : query->grouping;
+    if (!scope_metric_has_time(metric))
+        part.from_ns = part.has_end = 0;
+    if (!scope_metric_has_threads(profile, metric))
+        part.threads.count = 0;
+    if (!metric->samples || !metric->samples->labels.count)
+        part.labels.count = 0;
     return part;
 }
 

@@ -17,6 +17,7 @@ bool sums_answer(const struct sums *sums, const struct sums_question *question,
            asked->metric.samples == question->metric.samples &&
            asked->metric.column == question->metric.column && asked->key == question->key &&
            asked->time_shift == question->time_shift && asked->slice_key == question->slice_key &&
+           asked->shape_generation == question->shape_generation &&
            scope_continues(&sums->scope, scope);
 }
 
@@ -37,7 +38,7 @@ static inline void add(struct sums *sums, struct sample sample, int64_t value) {
         slot = &sums->dense.items[sample.callsite];
     else if (sums->question.key == SUMS_BY_THREAD)
         slot = &sums->dense.items[sample.thread];
-    else if (sums->question.key == SUMS_BY_BOTH)
+    else if (sums->question.key != SUMS_BY_TIME)
         slot = keyed_slot(sums, map_pair(sample.thread, sample.callsite));
     else
         slot = keyed_slot(sums, (uint64_t)(sample.time_ns >> sums->question.time_shift));
@@ -51,61 +52,80 @@ static void make_room(struct sums *sums, const struct profile *profile) {
         vector_extend(&sums->dense, profile->tasks.threads.count);
 }
 
+static bool keeps(const struct sums *sums, callsite_id callsite) {
+    return !sums->question.shape || shape_keeps(sums->question.shape, callsite);
+}
+
 static bool add_rows(struct sums *sums, const atomic_bool *cancel) {
     const struct metric metric = sums->question.metric;
     size_t row = sums->progress;
     for (size_t end; (end = scope_next_block(&sums->scope, metric.samples, &row)) > row;) {
         if (cancel && *cancel)
             return false;
-        for (; row < end; row++)
-            if (scope_has_row(&sums->scope, metric.samples, row))
-                add(sums, metric.samples->rows.items[row], metric_value(&metric, row));
+        for (; row < end; row++) {
+            struct sample sample = metric.samples->rows.items[row];
+            if (!scope_has_row(&sums->scope, metric.samples, row) || !keeps(sums, sample.callsite))
+                continue;
+            if (sums->question.key == SUMS_BY_LABELS)
+                sample.thread = samples_labels(metric.samples, row);
+            add(sums, sample, metric_value(&metric, row));
+        }
         sums->progress = row;
     }
     sums->progress = row;
     return true;
 }
 
-/* Spreads a slice's own time over the steps that it spans. */
-static void add_over_time(struct sums *sums, const struct slice *slice) {
+/* Spreads a slice over the steps that it spans. */
+static void add_over_time(struct sums *sums, const struct slice *slice, int sign) {
     int shift = sums->question.time_shift;
     for (int64_t time_ns = slice->start_ns; time_ns < slice->end_ns;) {
         int64_t step_end_ns = saturating_add(time_ns | ((INT64_C(1) << shift) - 1), 1);
         int64_t next_ns = MIN(step_end_ns, slice->end_ns);
-        add(sums, (struct sample){time_ns}, next_ns - time_ns);
+        add(sums, (struct sample){time_ns}, sign * (next_ns - time_ns));
         time_ns = next_ns;
     }
 }
 
+/* `frames` remembers the frame of each label. */
+static callsite_id stack_of_slice(struct slice_walk *walk, vector_u32 *frames) {
+    struct stacks *stacks = &walk->profile->stacks;
+    string_id label = slice_walk_label(walk);
+    vector_extend(frames, label + 1);
+    if (!frames->items[label])
+        frames->items[label] =
+            stacks_frame(stacks, &(struct frame){.flags = FRAME_SLICE, .given.name = label});
+    return stacks_callsite(stacks, walk->parent_note, frames->items[label]);
+}
+
 /* A slice adds its length to its own stack and takes it from its parent's, which leaves self time.
- */
+ * Where stacks are not told apart, the two cancel unless a filter keeps just one of them. */
+static void add_slice(struct sums *sums, const struct slice_walk *walk) {
+    if (sums_key_has_callsite(sums->question.key)) {
+        add(sums, (struct sample){0, walk->thread, *walk->note}, walk->length_ns);
+        if (walk->has_finished_parent)
+            add(sums, (struct sample){0, walk->thread, walk->parent_note}, -walk->length_ns);
+        return;
+    }
+    int sign =
+        keeps(sums, *walk->note) - (walk->has_finished_parent && keeps(sums, walk->parent_note));
+    if (sign && sums->question.key == SUMS_BY_TIME)
+        add_over_time(sums, walk->slice, sign);
+    else if (sign)
+        add(sums, (struct sample){.thread = walk->thread}, sign * walk->length_ns);
+}
+
 static bool add_slices(struct sums *sums, struct profile *profile, const atomic_bool *cancel) {
-    enum sums_key key = sums->question.key;
-    bool needs_stacks = key == SUMS_BY_CALLSITE || key == SUMS_BY_BOTH;
+    bool needs_stacks = sums_key_has_callsite(sums->question.key) || sums->question.shape;
     struct slice_walk walk = slice_walk_start(profile, &sums->scope, sums->question.slice_key);
     vector_u32 frames = {0};
     while (!(cancel && *cancel) && slice_walk_next(&walk)) {
-        struct sample sample = {.thread = walk.thread};
         if (needs_stacks) {
-            string_id label = slice_walk_label(&walk);
-            vector_extend(&frames, label + 1);
-            if (!frames.items[label])
-                frames.items[label] = stacks_frame(
-                    &profile->stacks, &(struct frame){.flags = FRAME_SLICE, .given.name = label});
-            sample.callsite =
-                stacks_callsite(&profile->stacks, walk.parent_note, frames.items[label]);
-            *walk.note = sample.callsite;
+            *walk.note = stack_of_slice(&walk, &frames);
             make_room(sums, profile);
         }
-        if (walk.length_ns <= 0 || (walk.has_finished_parent && !needs_stacks))
-            continue;
-        if (key == SUMS_BY_TIME)
-            add_over_time(sums, walk.slice);
-        else
-            add(sums, sample, walk.length_ns);
-        sample.callsite = walk.parent_note;
-        if (walk.has_finished_parent)
-            add(sums, sample, -walk.length_ns);
+        if (walk.length_ns > 0)
+            add_slice(sums, &walk);
     }
     bool is_whole = slice_walk_is_done(&walk);
     if (needs_stacks)

@@ -4,17 +4,24 @@
 #include <stdatomic.h>
 
 #include "analysis/scope.h"
+#include "analysis/shape.h"
 #include "base/numbers.h"
 
 enum sums_key {
     SUMS_BY_CALLSITE,
     SUMS_BY_THREAD,
     SUMS_BY_BOTH,
-    SUMS_BY_TIME, /* by the time shifted right by `time_shift` */
+    SUMS_BY_LABELS, /* and by callsite */
+    SUMS_BY_TIME,   /* by the time shifted right by `time_shift` */
 };
 
+static inline bool sums_key_has_callsite(enum sums_key key) {
+    return key != SUMS_BY_THREAD && key != SUMS_BY_TIME;
+}
+
 struct keyed_sum {
-    uint64_t key; /* map_pair(thread, callsite), or the shifted time */
+    uint64_t key; /* map_pair(thread or labels, callsite), or the shifted time */
+
     int64_t sum;
 };
 
@@ -23,6 +30,9 @@ struct sums_question {
     enum sums_key key;
     int time_shift;
     string_id slice_key;
+    /* When set, only the stacks that it keeps count. It must know every callsite in the scope. */
+    const struct shape *shape;
+    uint64_t shape_generation;
 };
 
 /* Zeroed is empty. */

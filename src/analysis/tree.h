@@ -17,6 +17,7 @@ enum function_flags {
     FUNCTION_INLINED = 4, /* somewhere, it was inlined */
     FUNCTION_UNNAMED = 8, /* its name is a module and an offset */
     FUNCTION_TASK = 16,   /* not code: a thread or a process */
+    FUNCTION_LABELS = 32, /* not code: the labels of the samples below it */
 };
 
 /* Function 0 is the root, "all". Texts are never NULL, and are untrusted. */

@@ -24,6 +24,11 @@ struct option_table {
     size_t count;
 };
 
+/* The index of `value`, in any case, among the names that `name_at` gives until it returns NULL.
+ * Else -1, and the error lists them. */
+int option_choose(const char *value, const char *(*name_at)(const void *context, int index),
+                  const void *context, struct error *error);
+
 /* Sets the bool at the row's offset. */
 bool option_set_flag(const struct option_row *row, void *target, const char *value,
                      struct error *error);

@@ -95,6 +95,15 @@ void text_append_hex(struct buffer *out, const uint8_t *bytes, size_t size) {
         buffer_format(out, "%02x", bytes[i]);
 }
 
+size_t text_line_length(const char *line) {
+    return strcspn(line, "\n");
+}
+
+const char *text_next_line(const char *line) {
+    const char *end = strchrnul(line, '\n');
+    return end + (*end != '\0');
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

@@ -28,6 +28,12 @@ void text_append_valid_utf8(struct buffer *out, const char *text);
 void text_append_shell_word(struct buffer *out, const char *word);
 void text_append_hex(struct buffer *out, const uint8_t *bytes, size_t size);
 
+/* Declares `line`, which points at each line of a text in turn, and ends at a line break or NUL. */
+#define text_each_line(line, text)                                                                 \
+    for (const char *line = (text); *(line); (line) = text_next_line(line))
+size_t text_line_length(const char *line);
+const char *text_next_line(const char *line);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */

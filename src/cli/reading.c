@@ -6,24 +6,10 @@
 #include "base/budget.h"
 #include "base/units.h"
 #include "capture/state.h"
-#include "loader/settings.h"
 
 struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
                              struct error *error) {
-    struct settings settings;
-    struct session *session = NULL;
-    if (settings_read(&settings, error) && budget_enforce(error)) {
-        struct load_options options = reading->load;
-        vector_copy(&options.symbol_paths, &reading->load.symbol_paths);
-        /* A standing folder may be absent today, such as a build tree that was cleaned. */
-        vector_each (place, &settings.symbol_paths)
-            if (access(*place, F_OK) == 0)
-                vector_push(&options.symbol_paths, *place);
-        session = session_open(path, before_path, &options, error);
-        vector_free(&options.symbol_paths);
-    }
-    settings_free(&settings);
-    return session;
+    return budget_enforce(error) ? session_open(path, before_path, &reading->load, error) : NULL;
 }
 
 /* Nothing in the file itself tells that more is to come. */
@@ -54,9 +40,11 @@ struct session *reading_load(struct reading *reading, const char *path, const ch
 void reading_say_findings(const struct session *session) {
     findings health = summary_findings(session_analysis(session));
     fflush(stdout);
-    vector_each (finding, &health)
-        command_say("%s (%s): %s", finding->id, units_format(finding->count, "count").text,
-                    finding->message);
+    vector_each (finding, &health) {
+        char *text = health_describe(finding);
+        command_say("%s", text);
+        free(text);
+    }
     health_free(&health);
 }
 

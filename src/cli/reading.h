@@ -18,7 +18,7 @@ enum {
 /* command_parse() for a command whose operands are exactly `path_count` files. */
 bool reading_parse(const struct command *command, int argc, char **argv, void *const *targets,
                    const char **paths, size_t path_count);
-/* Opens the files with the settings' symbol paths added, and reads nothing yet. */
+/* Opens the files under the memory budget, and reads nothing yet. */
 struct session *reading_open(struct reading *reading, const char *path, const char *before_path,
                              struct error *error);
 /* Opens and reads them, or says why not. */

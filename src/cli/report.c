@@ -21,7 +21,16 @@ static enum exit_status run(const struct command *command, int argc, char **argv
     const char *path;
     bool is_parsed = reading_parse(
         command, argc, argv, (void *[]){&choice, &reading.query, &reading.load, &filter}, &path, 1);
-    enum exit_status status = is_parsed ? report(&reading, &choice, &filter, path) : STATUS_USAGE;
+    enum exit_status status = STATUS_USAGE;
+    if (is_parsed && choice.view && choice.view->lacks_stacks &&
+        query_selects_stacks(&reading.query))
+        command_misused(
+            command,
+            "--focus and --drop choose among call stacks, and the %s view has none. "
+            "For slices, use --metric slice-time with the top or tree view; for logs, --grep",
+            choice.view->name);
+    else if (is_parsed)
+        status = report(&reading, &choice, &filter, path);
     reading_free(&reading);
     return status;
 }

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "export/report.h"
-#include "loader/settings.h"
 
 static bool write_top(const struct export_request *request, enum table_format format, FILE *out,
                       struct error *error) {
@@ -36,16 +35,13 @@ const struct exporter *export_at(size_t index) {
     return index < COUNT_OF(exporters) ? exporters[index] : NULL;
 }
 
+static const char *name_at(const void *context, int index) {
+    return export_at((size_t)index) ? exporters[index]->name : NULL;
+}
+
 const struct exporter *export_find(const char *name, struct error *error) {
-    for (size_t i = 0; export_at(i); i++)
-        if (strcasecmp(exporters[i]->name, name) == 0)
-            return exporters[i];
-    struct buffer names = {0};
-    for (size_t i = 0; export_at(i); i++)
-        buffer_format(&names, "%s%s", i ? ", " : "", exporters[i]->name);
-    error_set(error, "'%s' is not one of %s", name, buffer_text(&names));
-    buffer_free(&names);
-    return NULL;
+    int index = option_choose(name, name_at, NULL, error);
+    return index < 0 ? NULL : exporters[index];
 }
 
 const struct exporter *export_for_path(const char *path) {
@@ -73,16 +69,11 @@ bool export_write(const struct exporter *exporter, const struct export_request *
 
 bool export_convert(const char *input_path, const char *output_path, struct error *error) {
     const struct exporter *exporter = export_for_path(output_path);
-    exporter = exporter ? exporter : export_find("html", error);
-    struct settings settings = {0};
-    struct session *session = NULL;
-    if (exporter && settings_read(&settings, error))
-        session =
-            session_open(input_path, NULL, &(struct load_options){settings.symbol_paths}, error);
-    bool is_written = session && session_load(session, error) &&
-                      export_write(exporter, &(struct export_request){session, &(struct query){0}},
-                                   output_path, error);
+    struct session *session = session_open(input_path, NULL, &(struct load_options){0}, error);
+    bool is_written =
+        session && session_load(session, error) &&
+        export_write(exporter ? exporter : &html_exporter,
+                     &(struct export_request){session, &(struct query){0}}, output_path, error);
     session_close(session);
-    settings_free(&settings);
     return is_written;
 }

@@ -53,8 +53,7 @@ static cJSON *describe(const struct export_request *request, const tree_set *tre
     }
     findings health = summary_findings(session_analysis(request->session));
     vector_each (finding, &health) {
-        char *note =
-            memory_format("%s (%" PRId64 "): %s", finding->id, finding->count, finding->message);
+        char *note = health_describe(finding);
         json_add_text(notes, NULL, note);
         free(note);
     }

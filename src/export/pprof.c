@@ -8,6 +8,7 @@
 #include "analysis/scope.h"
 #include "base/protobuf.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "export/tree_set.h"
 #include "pprof.pb-c.h"
 
@@ -26,6 +27,10 @@ struct writer {
     struct buffer bytes;
     struct pool strings;
     struct map mappings; /* the modules that are written; a mapping's id is its name's */
+    /* Of one sample. */
+    VECTOR(uint64_t) locations;
+    VECTOR(Pprof__Label *) labels;
+    struct arena arena;
 };
 
 static void flush(struct writer *writer) {
@@ -92,6 +97,39 @@ static void put_function(struct writer *writer, function_id id, const struct fun
     put(writer, FIELD_LOCATION, &location.base);
 }
 
+/* A value that is a whole number, as it would be printed, is written as one. */
+static Pprof__Label *make_label(struct writer *writer, const char *line) {
+    Pprof__Label *label = arena_allocate(&writer->arena, sizeof *label);
+    pprof__label__init(label);
+    char *value = arena_text(&writer->arena, line, text_line_length(line));
+    label->key = string_for(writer, strsep(&value, "="));
+    bool is_plain = value && *value && strchr("123456789-", *value) && !strpbrk(value, " \t\r");
+    if (!is_plain || !units_parse_integer(value, INT64_MIN, INT64_MAX, &label->number, NULL))
+        label->text = string_for(writer, value ? value : "");
+    return label;
+}
+
+static void put_sample(struct writer *writer, Pprof__Sample *sample, const struct prefixes *stacks,
+                       prefix_id leaf, const struct function *functions) {
+    writer->locations.count = writer->labels.count = 0;
+    for (prefix_id frame = leaf; frame; frame = stacks->entries.items[frame].parent) {
+        function_id function = prefixes_function(stacks, frame);
+        if (!(functions[function].flags & FUNCTION_LABELS)) {
+            vector_push(&writer->locations, function);
+            continue;
+        }
+        text_each_line (line, functions[function].name)
+            if (text_line_length(line))
+                vector_push(&writer->labels, make_label(writer, line));
+    }
+    sample->n_location_ids = writer->locations.count;
+    sample->location_ids = writer->locations.items;
+    sample->n_labels = writer->labels.count;
+    sample->labels = writer->labels.items;
+    put(writer, FIELD_SAMPLE, &sample->base);
+    arena_reset(&writer->arena);
+}
+
 /* Puts the self weights of all the trees on one set of stacks, as a row of `values` for each. */
 static void join(const tree_set *trees, struct prefixes *stacks, vector_i64 *values) {
     for (size_t column = 0; column < trees->count; column++) {
@@ -114,26 +152,19 @@ static void put_samples(struct writer *writer, const tree_set *trees) {
     join(trees, &stacks, &values);
     const struct tree *newest = vector_last(trees);
     bool *is_written = memory_zeroed(newest->functions.count, sizeof(bool));
-    VECTOR(uint64_t) locations = {0};
+
     for (prefix_id id = 1; id < prefixes_count(&stacks); id++) {
         function_id function = prefixes_function(&stacks, id);
-        if (!is_written[function])
+        if (!is_written[function] && !(newest->functions.items[function].flags & FUNCTION_LABELS))
             put_function(writer, function, &newest->functions.items[function]);
         is_written[function] = true;
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.values = values.items + id * trees->count;
         for (size_t column = 0; column < trees->count; column++)
             sample.n_values = sample.values[column] ? trees->count : sample.n_values;
-        if (!sample.n_values)
-            continue;
-        locations.count = 0;
-        for (prefix_id frame = id; frame; frame = stacks.entries.items[frame].parent)
-            vector_push(&locations, prefixes_function(&stacks, frame));
-        sample.n_location_ids = locations.count;
-        sample.location_ids = locations.items;
-        put(writer, FIELD_SAMPLE, &sample.base);
+        if (sample.n_values)
+            put_sample(writer, &sample, &stacks, id, newest->functions.items);
     }
-    vector_free(&locations);
     vector_free(&values);
     prefixes_free(&stacks);
     free(is_written);
@@ -167,7 +198,10 @@ static void put_profile(struct writer *writer, const struct export_request *requ
 
 static bool write_pprof(const struct export_request *request, FILE *out, struct error *error) {
     tree_set trees = {0};
-    if (!tree_set_run(request, !request->query->metric, &trees, error))
+    struct query query = *request->query;
+    query.splits_labels = true;
+    if (!tree_set_run(&(struct export_request){request->session, &query}, !query.metric, &trees,
+                      error))
         return false;
     struct writer writer = {memory_check(gzdopen(dup(fileno(out)), "wb1"))};
     put_profile(&writer, request, &trees);
@@ -178,6 +212,9 @@ static bool write_pprof(const struct export_request *request, FILE *out, struct 
     buffer_free(&writer.bytes);
     pool_free(&writer.strings);
     map_free(&writer.mappings);
+    vector_free(&writer.locations);
+    vector_free(&writer.labels);
+    arena_free(&writer.arena);
     tree_set_free(&trees);
     return is_written;
 }

@@ -14,22 +14,19 @@ static const struct report_view views[] = {
     {"callers", report_callers, true},
     {"growth", report_growth},
     {"modules", report_modules},
-    {"slices", report_slices},
+    {"slices", report_slices, .lacks_stacks = true},
     {"threads", report_threads},
-    {"counters", report_counters},
-    {"logs", report_logs},
+    {"counters", report_counters, .lacks_stacks = true},
+    {"logs", report_logs, .lacks_stacks = true},
 };
 
+static const char *name_at(const void *context, int index) {
+    return (size_t)index < COUNT_OF(views) ? views[index].name : NULL;
+}
+
 const struct report_view *report_find(const char *name, struct error *error) {
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        if (strcasecmp(views[i].name, name) == 0)
-            return &views[i];
-    struct buffer names = {0};
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        buffer_format(&names, "%s%s", i ? ", " : "", views[i].name);
-    error_set(error, "'%s' is not one of %s", name, buffer_text(&names));
-    buffer_free(&names);
-    return NULL;
+    int index = option_choose(name, name_at, NULL, error);
+    return index < 0 ? NULL : &views[index];
 }
 
 size_t report_rows_shown(const struct report_request *request, size_t row_count) {

@@ -17,7 +17,8 @@ struct report_request {
 struct report_view {
     const char *name;
     bool (*write)(const struct report_request *request, FILE *out, struct error *error);
-    bool compares; /* it can show a difference */
+    bool compares;     /* it can show a difference */
+    bool lacks_stacks; /* so focus and drop cannot be served */
 };
 
 /* The error lists the views. */

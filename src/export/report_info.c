@@ -55,10 +55,8 @@ static struct table label_table(const struct info *info) {
             if (lines.texts.count >= LISTED_LABELS || map_get(&seen, *labels))
                 continue;
             map_put(&seen, *labels, 1);
-            for (const char *line = profile_text(profile, *labels); *line; line += *line == '\n') {
-                pool_intern(&lines, line, strcspn(line, "\n"));
-                line += strcspn(line, "\n");
-            }
+            text_each_line (line, profile_text(profile, *labels))
+                pool_intern(&lines, line, text_line_length(line));
         }
     }
     vector_each (line, &lines.texts)
@@ -211,8 +209,7 @@ static void write_text(const struct info *info, FILE *out) {
     fputs(summary->health.count ? "\nhealth\n" : "\nhealth: nothing was lost\n", out);
     vector_each (finding, &summary->health) {
         struct buffer text = {0};
-        char *line = memory_format("%s (%s): %s", finding->id,
-                                   units_format(finding->count, "count").text, finding->message);
+        char *line = health_describe(finding);
         text_append_wrapped(&text, line, 0, 2, info->request->width);
         fprintf(out, "%s\n", buffer_text(&text));
         buffer_free(&text);

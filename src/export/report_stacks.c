@@ -3,6 +3,7 @@
 
 #include "analysis/flat.h"
 #include "analysis/heaviest.h"
+#include "analysis/modules.h"
 #include "analysis/summary.h"
 #include "base/numbers.h"
 #include "export/report.h"

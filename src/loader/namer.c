@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "base/thread.h"
 #include "symbols/lookup.h"
 #include "symbols/mapping.h"
 
@@ -37,8 +38,7 @@ void namer_close(struct namer *namer) {
     if (!namer->profile)
         return;
     take_batch(namer, true);
-    if (namer->mapping)
-        mapping_free(namer->mapping);
+    mapping_free(namer->mapping);
     lookup_free(namer->lookup);
     binaries_free(namer->binaries);
 }
@@ -52,7 +52,7 @@ bool namer_step(struct namer *namer, bool has_new_frames) {
     if (namer->mapping)
         mapping_apply(namer->mapping, namer->profile);
     if (!namer->batch && (namer->batch = lookup_collect(namer->lookup, namer->profile)))
-        memory_check(pthread_create(&namer->thread, NULL, resolve, namer) == 0 ? namer : NULL);
+        memory_check(thread_start(&namer->thread, resolve, namer, NULL) ? namer : NULL);
     return is_ready;
 }
 

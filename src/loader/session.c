@@ -4,8 +4,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "loader/follow.h"
 #include "loader/namer.h"
+#include "loader/settings.h"
 
 enum {
     MOST_INPUTS = 2,
@@ -68,14 +70,28 @@ static bool add_input(struct session *session, const char *path, const struct lo
     return namer_open(&input->namer, input->follow.profile, options, session->named_fd, error);
 }
 
+static bool add_standing_paths(vector_text *paths, struct error *error) {
+    struct settings settings;
+    bool is_read = settings_read(&settings, error);
+    /* A standing folder may be absent today, such as a build tree that was cleaned. */
+    vector_each (place, &settings.symbol_paths)
+        if (access(*place, F_OK) == 0)
+            vector_push(paths, memory_text(*place));
+    settings_free(&settings);
+    return is_read;
+}
+
 struct session *session_open(const char *path, const char *before_path,
                              const struct load_options *options, struct error *error) {
     struct session *session = memory_zeroed(1, sizeof *session);
     session->named_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     vector_each (place, &options->symbol_paths)
         vector_push(&session->symbol_paths, memory_text(*place));
-    if (!add_input(session, path, options, error) ||
-        (before_path && !add_input(session, before_path, options, error))) {
+    bool is_open = add_standing_paths(&session->symbol_paths, error);
+    struct load_options whole = *options;
+    whole.symbol_paths = session->symbol_paths;
+    if (!is_open || !add_input(session, path, &whole, error) ||
+        (before_path && !add_input(session, before_path, &whole, error))) {
         session_close(session);
         return NULL;
     }
@@ -149,8 +165,7 @@ bool session_load(struct session *session, struct error *error) {
     /* The sides of a difference share nothing until they are queried, so they load at once. */
     pthread_t thread;
     bool has_second = session->input_count > 1;
-    bool is_parallel =
-        has_second && pthread_create(&thread, NULL, load_input, &session->inputs[1]) == 0;
+    bool is_parallel = has_second && thread_start(&thread, load_input, &session->inputs[1], NULL);
     void *failure = load_input(&session->inputs[0]), *second_failure = NULL;
     if (is_parallel)
         pthread_join(thread, &second_failure);

@@ -32,7 +32,7 @@ struct load_status {
 struct session;
 
 /* `path` is "-" for standard input. `before_path` is NULL, or the first side of a difference. The
- * arguments are copied. */
+ * arguments are copied, and the settings' symbol paths are added to them. */
 struct session *session_open(const char *path, const char *before_path,
                              const struct load_options *options, struct error *error);
 void session_close(struct session *session);

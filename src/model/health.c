@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/units.h"
 
 enum {
     MESSAGES_PER_ID = 32,
@@ -72,6 +73,11 @@ int64_t health_count(const findings *health, const char *id) {
 void health_merge(findings *health, const findings *from) {
     vector_each (finding, from)
         health_add(health, finding->id, finding->severity, finding->count, "%s", finding->message);
+}
+
+char *health_describe(const struct finding *finding) {
+    return memory_format("%s (%s): %s", finding->id, units_format(finding->count, "count").text,
+                         finding->message);
 }
 
 void health_free(findings *health) {

@@ -31,4 +31,6 @@ void health_remove(findings *health, const char *id);
 int64_t health_count(const findings *health, const char *id);
 /* Adds every finding of `from`. */
 void health_merge(findings *health, const findings *from);
+/* "id (count): message". The caller frees it. */
+char *health_describe(const struct finding *finding);
 void health_free(findings *health);

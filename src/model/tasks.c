@@ -35,6 +35,20 @@ thread_id tasks_thread_in(struct tasks *tasks, int64_t pid, int64_t tid) {
     return id;
 }
 
+void tasks_add_main_thread(struct tasks *tasks, process_id process) {
+    struct process *entry = &tasks->processes.items[process];
+    if (entry->main_thread)
+        return;
+    int64_t pid = entry->pid;
+    if (map_get(&tasks->process_ids, (uint64_t)pid) == process) {
+        entry->main_thread = tasks_thread_in(tasks, pid, pid);
+        return;
+    }
+    /* The process has ended, and its number may be another's by now. */
+    entry->main_thread = (thread_id)tasks->threads.count;
+    vector_push(&tasks->threads, (struct thread){pid, process});
+}
+
 void tasks_end_thread(struct tasks *tasks, int64_t tid) {
     map_remove(&tasks->thread_ids, (uint64_t)tid);
 }

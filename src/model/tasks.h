@@ -13,6 +13,7 @@ typedef uint32_t thread_id;
 struct process {
     int64_t pid;
     string_id name;
+    thread_id main_thread; /* 0 until tasks_add_main_thread() */
 };
 
 struct thread {
@@ -45,6 +46,8 @@ static inline thread_id tasks_thread(struct tasks *tasks, int64_t tid) {
 /* The same, in a known process. A tid that another process had is taken to be reused. */
 thread_id tasks_thread_in(struct tasks *tasks, int64_t pid, int64_t tid);
 
+/* Gives the process a main thread, which stands for it where weight goes by thread. */
+void tasks_add_main_thread(struct tasks *tasks, process_id process);
 /* After these, the number means a new thread or process. */
 void tasks_end_thread(struct tasks *tasks, int64_t tid);
 void tasks_end_process(struct tasks *tasks, int64_t pid);

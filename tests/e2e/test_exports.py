@@ -72,6 +72,26 @@ class RoundTrips(Exporting):
         self.assertIn("File: heap_workload", text)
         self.assertRegex(text, r"1920000B +\S+ +leak_steadily")
 
+    def test_pprof_keeps_labels(self):
+        samples = [{1: 1, 2: 5, 3: [{1: 4, 2: 5}, {1: 6, 3: 64}]}, {1: 1, 2: 7, 3: {1: 4, 2: 7}}, {1: 1, 2: 11}]
+        path = self.write("in", trace.message({
+            1: {1: 1, 2: 2}, 2: samples, 4: {1: 1, 4: {1: 1}}, 5: {1: 1, 2: 3},
+            6: ["", "space", "bytes", "main", "user", "a=b", "size", "007"]}))
+        written = self.export(path, "out.pprof")
+        self.assertEqual(self.folded(written), {"main": 23})
+        for label, total in ("user=a=b", 5), ("size=64", 5), ("user=007", 7):
+            self.assertEqual(self.folded(written, "--label", label), {"main": total})
+
+    def test_an_export_that_is_killed_leaves_nothing(self):
+        old = self.write("out/old.html", "precious")
+        try:
+            os.close(os.open(old.parent, os.O_TMPFILE | os.O_WRONLY))
+        except OSError:
+            self.skipTest("this file system has no files without a name")
+        self.stacktop("export", KNOWN / "cpu.pftrace", "-o", old, status=-signal.SIGXFSZ,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+        self.assertEqual({path.name: path.read_text() for path in old.parent.iterdir()}, {"old.html": "precious"})
+
     def test_a_difference_exports_signed(self):
         before, after = self.write("1.folded", "a;b 5\na;c 1\n"), self.write("2.folded", "a;c 3\n")
         self.assertEqual(self.folded(self.export(after, "d.pprof", "--before", before)), {"a;b": -5, "a;c": 2})

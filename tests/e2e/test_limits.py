@@ -181,6 +181,19 @@ class Budget(Case):
         self.assertRegex(self.stacktop("info", "-", stdin=stacks.stdout, status=1).stderr,
                          "memory budget of 64(.0)? MiB.*STACKTOP_MEMORY")
 
+    def test_the_default_budget_is_most_of_what_is_free_or_of_the_cgroups_limit(self):
+        """The kernel's files are stand-ins, mounted over the real ones."""
+        limit = "mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory && " \
+                "echo 52428800 | tee memory.max > memory/memory.limit_in_bytes"
+        self.write("meminfo", "MemTotal: 204800 kB\nMemAvailable: 81920 kB\nSwapFree: 20480 kB\n")
+        for setup, budget in ("mount --bind meminfo /proc/meminfo", 90), (limit, 45):
+            script = f"{setup} || exit 77; seq -f 'main;f%.0f 1' 10000000 | {STACKTOP} info -"
+            done = subprocess.run([*self.need_namespace(), "sh", "-c", script], cwd=self.folder,
+                                  env=self.env, capture_output=True, text=True)
+            if done.returncode == 77:
+                self.skipTest("mounts are denied")
+            self.assertIn(f"memory budget of {budget}.0 MiB", done.stderr)
+
     def test_a_budget_that_is_no_size_is_refused(self):
         for value in "plenty", "8":
             self.env["STACKTOP_MEMORY"] = value

@@ -133,6 +133,18 @@ class RangesAndTasks(Case):
         self.assertEqual(self.folded(self.path, "--from", "40ms"), {"main;late": 59})
         self.assertEqual(self.totals(self.path, "--from", "0.01s", "--to", "20ms")["samples"], 10)
 
+    def test_focus_and_drop_reach_the_totals_and_the_threads(self):
+        for query in ("--focus", "early"), ("--drop", "late"):
+            self.assertEqual(self.totals(self.path, *query)["samples"], 41)
+            self.assertEqual(self.json("info", self.path, *query)["processes"][0]["total"], 41)
+            rows = self.json("report", self.path, "--view", "threads", *query)["rows"]
+            self.assertEqual({row["tid"]: row["weight"] for row in rows}, {10: 21, 11: 20})
+
+    def test_a_view_with_no_stacks_refuses_a_focus(self):
+        for view in "slices", "logs", "counters":
+            done = self.stacktop("report", self.path, "--view", view, "--focus", "early", status=2)
+            self.assertIn(f"the {view} view has none", done.stderr)
+
     def test_tasks_go_by_name_or_number(self):
         for query, total in [(("--thread", "mixer"), 50), (("--thread", 10), 50), (("--process", "game"), 100),
                              (("--thread", 10, "--thread", 11), 100)]:

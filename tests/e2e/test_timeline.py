@@ -73,6 +73,17 @@ class Reports(Case):
                           ("Class load", 10 * MS, 10 * MS)])
         self.assertEqual(self.totals(path, *query), {"slice-time": 15 * MS})
 
+    def test_focus_and_drop_reach_the_total_of_slices(self):
+        path = self.write("t", dotnet_start_up())
+        for query, total_ms in [(["--focus", "OnCreate"], 40), (["--drop", "Heavy"], 85),
+                                (["--focus", "OnCreate", "--drop", "Heavy", "--to", "70ms"], 10)]:
+            self.assertEqual(self.totals(path, *query), {"slice-time": total_ms * MS})
+
+    def test_slices_of_a_process_stay_with_it(self):
+        tracks = trace.packet({60: {1: 1, 3: {1: 77, 6: "player"}}}) + trace.track(2, "Decoder", parent=1)
+        path = self.write("t", tracks + trace.span(at(0), at(5), 2, "decode"))
+        self.assertEqual(self.folded(path, "--group", "process"), {"player (77);decode": 5 * MS})
+
     def test_log_filters(self):
         path = self.write("t", busy_system())
         for query, times in [((), [100, 650, 800]), (("--priority", "W"), [650, 800]), (("--tag", "game"), [100]),

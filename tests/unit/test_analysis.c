@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/flat.h"
+#include "analysis/graph.h"
 #include "analysis/summary.h"
 #include "analysis/timeline/track_index.h"
 #include "unit.h"
@@ -222,21 +223,41 @@ UNIT_TEST(a_difference_keeps_both_sides_and_normalises_to_equal_totals) {
     world_free(&after);
 }
 
-UNIT_TEST(the_graph_and_the_groups_keep_the_total) {
+UNIT_TEST(the_summary_and_the_graph_follow_the_query_while_rows_arrive) {
+    uint64_t seed = 5;
+    struct world world = world_create();
+    for (int round = 0; round < 30; round++) {
+        struct query query = random_query(&seed);
+        for (int step = 0; step < 2; step++) {
+            world_grow(&world, &seed);
+            struct summary *summary = summary_run(world.analysis, &query);
+            assert_int_equal(summary->metrics.items[0].total,
+                             weight_of(&world, &query, "", ANYWHERE));
+            summary_free(summary);
+            struct query whole = query;
+            whole.from_ns = whole.has_end = 0;
+            int64_t sum = 0;
+            struct graph *graph = graph_run(world.analysis, &query, 37);
+            vector_each (value, &graph->values)
+                sum += *value;
+            assert_int_equal(sum, weight_of(&world, &whole, "", ANYWHERE));
+            graph_free(graph);
+        }
+        query_free(&query);
+    }
+    world_free(&world);
+}
+
+UNIT_TEST(the_groups_keep_the_total) {
     uint64_t seed = 3;
     struct world world = world_create();
     world_grow(&world, &seed);
-    int64_t total = weight_of(&world, &(struct query){0}, "", ANYWHERE), sum = 0;
-    struct graph *graph = graph_run(world.analysis, &(struct query){0}, 37);
-    vector_each (value, &graph->values)
-        sum += *value;
-    assert_int_equal(sum, total);
-    graph_free(graph);
+    int64_t total = weight_of(&world, &(struct query){0}, "", ANYWHERE);
     for (enum grouping grouping = 0; grouping < GROUP_COUNT; grouping++) {
         struct tree *tree =
             analysis_tree(world.analysis, &(struct query){.grouping = grouping}, NULL);
         flat_rows rows = flat_functions(tree);
-        sum = 0;
+        int64_t sum = 0;
         vector_each (row, &rows)
             sum += row->self;
         assert_int_equal(sum, total);

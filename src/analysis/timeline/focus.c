@@ -6,6 +6,7 @@
 #include "analysis/timeline/painter.h"
 #include "analysis/track_totals.h"
 #include "base/search.h"
+#include "base/text.h"
 #include "base/units.h"
 
 /* A run of equal frames is followed this far each way, which keeps a cursor move within a frame. */
@@ -49,11 +50,8 @@ static bool describe_slice(struct describer *describer) {
     describer->start_ns = slice->start_ns;
     describer->end_ns = slice->end_ns;
     buffer_append_text(&describer->title, profile_text(painter->profile, slice->name));
-    for (const char *line = profile_text(painter->profile, slice->arguments); *line;
-         line += *line == '\n') {
-        buffer_append(next_detail(describer), line, strcspn(line, "\n"));
-        line += strcspn(line, "\n");
-    }
+    text_each_line (line, profile_text(painter->profile, slice->arguments))
+        buffer_append(next_detail(describer), line, text_line_length(line));
     if (describer->thread)
         append_thread(next_detail(describer), painter->profile, describer->thread);
     return true;

@@ -166,6 +166,8 @@ void tracks_settle(struct tracks *tracks, bool is_end) {
     vector_each (track, &profile->timeline.tracks)
         if (track->thread)
             track->process = profile->tasks.threads.items[track->thread].process;
+        else if (track->process && track->lanes.count)
+            tasks_add_main_thread(&profile->tasks, track->process);
     if (profile->timeline.slice_count && !profile_find_metric(profile, "slice-time"))
         profile_add_metric(profile, (struct metric){"slice-time", "ns", METRIC_SLICES});
 }

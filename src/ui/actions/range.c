@@ -1,6 +1,7 @@
 /* The time range: a window on samples, and for a heap the dump on show and the marks. */
 #include <string.h>
 
+#include "analysis/graph.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "ui/actions/actions.h"

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "export/export.h"
+#include "export/report.h"
 #include "ui/actions/actions.h"
 #include "ui/dialog.h"
 #include "ui/selection.h"
@@ -125,6 +126,10 @@ static void append_command(struct browser *browser, struct buffer *line) {
     struct query query = browser->query;
     const struct metric_total *metric = browser_metric(browser, NULL);
     query.skip_allocator &= metric && metric->is_heap;
+    const struct report_view *view =
+        is_report ? report_find(tabs[browser->tab].view->report, NULL) : NULL;
+    if (view && view->lacks_stacks)
+        query.filters.count = 0;
     query_append_arguments(line, &query);
     vector_each (path, &source->load->symbol_paths)
         append_option(line, "--symbols", *path);

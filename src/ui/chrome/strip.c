@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/graph.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"

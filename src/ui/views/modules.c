@@ -1,4 +1,5 @@
 /* Each library's share, and where its names come from or why it has none. */
+#include "analysis/modules.h"
 #include "base/numbers.h"
 #include "base/units.h"
 #include "ui/actions/actions.h"
