@@ -132,6 +132,22 @@ struct summary *summary_run(struct analysis *analysis, const struct query *query
     return summary;
 }
 
+static bool has_weight(struct side *side, const struct query *query, const struct metric *metric) {
+    const struct sums *sums = side_sums(side, query, metric, SUMS_BY_THREAD, 0, NULL);
+    for (size_t i = 0; sums && i < sums->dense.count; i++)
+        if (sums->dense.items[i])
+            return true;
+    return false;
+}
+
+bool summary_filters_leave_nothing(struct analysis *analysis, const struct query *query) {
+    const struct metric *metric = analysis_metric(analysis, query, NULL);
+    struct query unfiltered = *query;
+    unfiltered.filters.count = 0;
+    return metric && query_selects_stacks(query) && !has_weight(&analysis->now, query, metric) &&
+           has_weight(&analysis->now, &unfiltered, metric);
+}
+
 void summary_free(struct summary *summary) {
     if (!summary)
         return;

@@ -35,5 +35,7 @@ struct summary {
 
 struct summary *summary_run(struct analysis *analysis, const struct query *query);
 void summary_free(struct summary *summary);
+/* Whether the query's focus and drop leave nothing of a metric that has weight without them. */
+bool summary_filters_leave_nothing(struct analysis *analysis, const struct query *query);
 /* Its `health` alone. */
 findings summary_findings(const struct analysis *analysis);

@@ -56,7 +56,7 @@ static enum exit_status print(struct reading *reading, const struct view_choice 
     bool is_over = false;
     bool succeeded = (choice->view ? choice->view->write : report_top)(&request, stdout, &error) &&
                      (!budget->text || check_budget(&request, budget, &is_over, &error));
-    enum exit_status status = reading_finish(session, succeeded, &error);
+    enum exit_status status = reading_finish(reading, session, succeeded, &error);
     return is_over ? STATUS_OVER_BUDGET : status;
 }
 

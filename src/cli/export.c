@@ -45,8 +45,8 @@ static enum exit_status write_export(const struct command *command, struct readi
         return STATUS_FAILED;
     struct error error;
     struct export_request request = {session, &reading->query};
-    return reading_finish(session, export_write(exporter, &request, choice->output_path, &error),
-                          &error);
+    return reading_finish(reading, session,
+                          export_write(exporter, &request, choice->output_path, &error), &error);
 }
 
 static enum exit_status run(const struct command *command, int argc, char **argv) {

@@ -48,8 +48,21 @@ void reading_say_findings(const struct session *session) {
     health_free(&health);
 }
 
-enum exit_status reading_finish(struct session *session, bool succeeded,
-                                const struct error *error) {
+static void say_why_empty(struct analysis *analysis, const struct query *query) {
+    int64_t duration_ns = profile_duration_ns(analysis_profile(analysis));
+    if (query->from_ns && query->from_ns >= duration_ns)
+        command_say("the range starts at %s, and the capture ends at %s",
+                    units_format(query->from_ns, "ns").text, units_format(duration_ns, "ns").text);
+    else if (!analysis_before(analysis) && summary_filters_leave_nothing(analysis, query))
+        command_say("--focus and --drop leave no weight. Their patterns heed case, unless they "
+                    "start with (?i)");
+}
+
+enum exit_status reading_finish(const struct reading *reading, struct session *session,
+                                bool succeeded, const struct error *error) {
+    fflush(stdout);
+    if (succeeded)
+        say_why_empty(session_analysis(session), &reading->query);
     reading_say_findings(session);
     session_close(session);
     return succeeded ? STATUS_DONE : command_fail(error);
@@ -66,7 +79,7 @@ enum exit_status reading_print_flame(struct reading *reading, const char *path,
     bool has_stacks = analysis_profile(request.analysis)->metrics.count;
     bool succeeded = (has_stacks ? report_flame : report_info)(&request, stdout, &error);
     if (says_findings && has_stacks)
-        return reading_finish(session, succeeded, &error);
+        return reading_finish(reading, session, succeeded, &error);
     session_close(session);
     return succeeded ? STATUS_DONE : command_fail(&error);
 }

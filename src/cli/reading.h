@@ -25,8 +25,10 @@ struct session *reading_open(struct reading *reading, const char *path, const ch
 struct session *reading_load(struct reading *reading, const char *path, const char *before_path);
 /* Says on standard error what was lost or is in doubt. */
 void reading_say_findings(const struct session *session);
-/* Says the findings, closes the session, and then says the error if there was one. */
-enum exit_status reading_finish(struct session *session, bool succeeded, const struct error *error);
+/* Says why the answer is empty if it is, and the findings, closes the session, and then says the
+ * error if there was one. */
+enum exit_status reading_finish(const struct reading *reading, struct session *session,
+                                bool succeeded, const struct error *error);
 /* Loads a file and prints its flame graph as text, or with no stacks what it does hold. */
 enum exit_status reading_print_flame(struct reading *reading, const char *path, bool says_findings);
 void reading_free(struct reading *reading);

@@ -10,8 +10,8 @@ static enum exit_status report(struct reading *reading, const struct view_choice
     request.log_filter = filter;
     struct error error;
     return reading_finish(
-        session, (choice->view ? choice->view->write : report_top)(&request, stdout, &error),
-        &error);
+        reading, session,
+        (choice->view ? choice->view->write : report_top)(&request, stdout, &error), &error);
 }
 
 static enum exit_status run(const struct command *command, int argc, char **argv) {

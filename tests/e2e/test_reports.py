@@ -140,6 +140,11 @@ class RangesAndTasks(Case):
             rows = self.json("report", self.path, "--view", "threads", *query)["rows"]
             self.assertEqual({row["tid"]: row["weight"] for row in rows}, {10: 21, 11: 20})
 
+    def test_an_empty_answer_says_why(self):
+        self.assertIn("the capture ends at 99.0 ms", self.stacktop("report", self.path, "--from", "2s").stderr)
+        self.assertIn("leave no weight", self.stacktop("report", self.path, "--focus", "Early").stderr)
+        self.assertEqual(self.stacktop("report", self.path, "--focus", "(?i)Early", "--from", "1ms").stderr, "")
+
     def test_a_view_with_no_stacks_refuses_a_focus(self):
         for view in "slices", "logs", "counters":
             done = self.stacktop("report", self.path, "--view", view, "--focus", "early", status=2)
