@@ -415,6 +415,7 @@ libstacktop_a_SOURCES = \
 	src/ui/request.c \
 	src/ui/search.c \
 	src/ui/selection.c \
+	src/ui/survey.c \
 	src/ui/timeline/drawing.c \
 	src/ui/timeline/logs.c \
 	src/ui/timeline/slices.c \

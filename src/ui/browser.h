@@ -2,10 +2,10 @@
  * belongs to the screen's thread. */
 #pragma once
 
-#include "analysis/flat.h"
 #include "analysis/summary.h"
 #include "capture/state.h"
 #include "ui/request.h"
+#include "ui/survey.h"
 #include "ui/toolkit/terminal.h"
 #include "ui/ui.h"
 #include "ui/view.h"
@@ -60,9 +60,9 @@ struct browser {
     /* Each is NULL until its first answer, and is replaced just before a view draws. */
     const struct summary *summary;
     const struct graph *graph;
-    struct tree *tree, *inverted;
-    const flat_rows *rows; /* of `tree`, as flat_functions() gives them */
-    uint64_t tree_version; /* rises when the tree on show, or its order, changes */
+    struct survey *survey;
+    struct tree *tree, *inverted; /* that of `survey`, and its bottom-up form once that is wanted */
+    uint64_t tree_version;        /* rises when the tree on show, or its order, changes */
     uint64_t tree_query_version;
     bool has_modules, has_files; /* whether any function has named one */
     struct request summary_request, graph_request, tree_request;

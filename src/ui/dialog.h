@@ -41,6 +41,7 @@ struct menu_item {
     const char *label, *detail; /* both are copied; the detail may be NULL */
     int64_t value;
     bool is_ticked;
+    bool stands_alone; /* Space chooses it as Enter does */
 };
 
 /* `is_added` says that Space chose it, to go with those that are ticked. */

@@ -24,33 +24,10 @@ static void release_summary(void *summary) {
     summary_free(summary);
 }
 
-struct stacks_answer {
-    struct tree *tree;
-    flat_rows rows;
-};
-
-/* The table comes with its tree, so that the two always agree and no key waits for it. */
-static void *answer_stacks(struct session *session, const struct query *query, const void *details,
-                           struct error *error) {
-    struct tree *tree = analysis_tree(session_analysis(session), query, error);
-    if (!tree)
-        return NULL;
-    struct stacks_answer answer = {tree, flat_functions(tree)};
-    return memory_copy(&answer, sizeof answer);
-}
-
-static void release_stacks(void *context) {
-    struct stacks_answer *answer = context;
-    tree_free(answer->tree);
-    vector_free(&answer->rows);
-    free(answer);
-}
-
 static void take_tree(struct browser *browser) {
     struct request *request = &browser->tree_request;
-    struct stacks_answer *answer = request->answer;
-    browser->tree = answer ? answer->tree : NULL;
-    browser->rows = answer ? &answer->rows : NULL;
+    browser->survey = request->answer;
+    browser->tree = browser->survey ? browser->survey->tree : NULL;
     selection_note_tree(browser, browser->tree_query_version != browser->query_version);
     browser->tree_query_version = browser->query_version;
     search_note_tree(browser);
@@ -83,12 +60,11 @@ static void choose_tab(struct browser *browser) {
 
 static void update(struct browser *browser) {
     static const struct question summary = {answer_summary, release_summary};
-    static const struct question tree = {answer_stacks, release_stacks};
     requests_collect(browser);
     browser->status = loader_status(browser->loader);
     browser->requests.wake_ns = 0;
     recording_update(browser);
-    while (request_update(browser, &browser->tree_request, &tree, NULL, 0))
+    while (request_update(browser, &browser->tree_request, &survey_question, NULL, 0))
         take_tree(browser);
     request_update(browser, &browser->summary_request, &summary, NULL, 0);
     browser->summary = browser->summary_request.answer;

@@ -13,10 +13,10 @@ struct question {
     void *(*answer)(struct session *session, const struct query *query, const void *details,
                     struct error *error);
     void (*release)(void *answer);
+    /* In place of `answer`, for a question about the browser's tree, which must exist. It runs on
+     * either thread, and cannot fail. */
+    void *(*study)(const struct tree *tree, const void *details);
 };
-
-/* For a question whose answer is a `struct tree`. */
-void request_release_tree(void *tree);
 
 /* Zeroed is unasked. It must not move once it is used, and the browser releases what it holds. */
 struct request {
@@ -29,8 +29,8 @@ struct request {
     struct job *arrived;
     bool is_pending, is_urgent;
     struct buffer details;
-    uint64_t query_version, data_version;
-    int64_t due_ns; /* before which newer data is not asked for */
+    uint64_t query_version, data_version; /* for a study, those of the tree */
+    int64_t due_ns;                       /* before which newer data is not asked for */
 };
 
 /* `details` are plain bytes with no padding, copied for the other thread and compared with the last

@@ -32,8 +32,11 @@ struct tree *selection_tree(struct browser *browser) {
     return browser->selection.is_inverted ? browser->inverted : browser->tree;
 }
 
-node_id selection_heaviest(struct tree *tree, function_id function) {
-    tree_expand(tree, 0);
+/* A bottom-up tree has only the nodes that have been looked at, so it can be gone over. */
+static node_id find_heaviest(struct browser *browser, function_id function) {
+    const struct tree *tree = selection_tree(browser);
+    if (!tree->inversion)
+        return survey_heaviest(browser->survey, function);
     const struct node *nodes = tree->nodes.items;
     node_id heaviest = 0;
     for (node_id node = 1; node < tree->nodes.count; node++)
@@ -44,7 +47,8 @@ node_id selection_heaviest(struct tree *tree, function_id function) {
 }
 
 void selection_set_first_row(struct browser *browser) {
-    selection_set_function(browser, browser->rows->count ? browser->rows->items[0].function : 0);
+    const flat_rows *rows = &browser->survey->rows;
+    selection_set_function(browser, rows->count ? rows->items[0].function : 0);
 }
 
 node_id selection_node(struct browser *browser) {
@@ -55,7 +59,7 @@ node_id selection_node(struct browser *browser) {
     node_id along = tree_follow(tree, &selection->path);
     if (tree->nodes.items[along].function == selection->function)
         return along;
-    node_id heaviest = selection_heaviest(tree, selection->function);
+    node_id heaviest = find_heaviest(browser, selection->function);
     if (heaviest)
         tree_path(tree, heaviest, &selection->path);
     return heaviest ? heaviest : along;

@@ -17,8 +17,6 @@ void selection_set_function(struct browser *browser, function_id function);
 
 /* Selects the function that leads the Top view. */
 void selection_set_first_row(struct browser *browser);
-/* 0 when the function is not in the tree. */
-node_id selection_heaviest(struct tree *tree, function_id function);
 
 /* Names a path from one tree to the next. The root's key is 0. */
 uint64_t selection_child_key(uint64_t parent_key, function_id function);

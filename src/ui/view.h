@@ -2,6 +2,7 @@
  * of its own. A new view is one file, and one row in views.c. */
 #pragma once
 
+#include "base/vector.h"
 #include "ui/toolkit/keys.h"
 
 struct browser;
@@ -34,6 +35,8 @@ struct view {
     void (*click)(void *state, int x, int y);
     /* Goes to the next (1) or previous (-1) match of the browser's search, if there is one. */
     bool (*find)(void *state, int direction);
+    /* Appends the words that make its report show the same, beyond the query's. */
+    void (*list_options)(void *state, vector_text *words);
     /* Releases what the state holds, but for its requests. */
     void (*close)(void *state);
 };

@@ -88,6 +88,22 @@ class Stacks(Case):
         screen.press("Escape").wait(selected("update"))
         screen.press("1").wait("▏update", selected("update"))
 
+    def test_callers_in_a_tree_so_large_that_they_are_found_in_the_background(self):
+        chain = ";".join(f"step{n}" for n in range(100))
+        screen = self.open(GAME + "".join(f"idle;job{n};{chain};{'copy' if n < 3 else 'wait'} 1\n" for n in range(600)))
+        screen.type("4/^copy\n").wait(re.compile(r"Called by.*\n +20 .*upload.*\n +10 .*update.*\n +3 .*step99"),
+                                      selected("copy"), "total 33 ")
+        screen.press("h").wait(selected("upload"), "total 20 ")
+        screen.press("Escape").wait(selected("copy"))
+        screen.type("\\^main\n").wait("focus ^main", "total 30 (30.0%)", without="step99")
+        screen.press("C").wait("--view callers --function")
+        screen.press("Escape", "q").wait_exit()
+
+    def test_help_is_whole_in_a_narrow_window(self):
+        screen = self.open(size=(40, 24))
+        screen.press("?").wait("bottom-up or", "top-down", without="…")
+        screen.press("G").wait(re.compile(r"prints this\W+view"), without="…")
+
     def test_filters_stack_show_and_undo(self):
         screen = self.open()
         screen.press("j", "j", "j", "f").wait("focus render", "samples  60", without="update")
@@ -183,6 +199,10 @@ class Captures(Case):
         self.assertGreater(total, 0)
         screen.type("r1.5s..2s\n").wait("1.50 s to 2.00 s", f"total {total} ")
         screen.press("=").wait("total 999 ")
+        screen.type("r1s-2s\n").wait("two dots go between")
+        screen.press("C-u").type("1h..\n").wait("the capture ends at")
+        screen.press("Escape", "t", "j", "j", "Space").wait("✓")
+        screen.press("g", "Space").wait("total 999 ", without="Processes and threads")
         screen.press("v", "j", "j", "Enter").wait("by module", without="burn_sixty")
 
     def test_allocations_are_charged_to_the_caller_until_asked(self):

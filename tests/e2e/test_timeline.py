@@ -143,7 +143,9 @@ class OnTheScreen(Case):
             screen.wait(line("0.100000s", "I", "Game", "level loaded"), "it ?[2Jcrashed")
             screen.press("+", "+", "+").wait("warning and above", "underrun", without="level loaded")
             screen.type("\\under").press("Enter").wait("text under", without="crashed")
-            screen.press("Enter").wait(line("warning from Audio", "at 0.650s"))
+            screen.press("C").wait("as a command")
+            self.assertIn("--view logs --priority warning --grep under", self.wait_until(screen.clipboard, "the copy"))
+            screen.press("Escape", "Enter").wait(line("warning from Audio", "at 0.650s"))
 
     def test_the_slice_table_opens_on_what_slices_are_about(self):
         for size in (80, 24), (200, 60):

@@ -48,7 +48,7 @@ static char **find_number(const vector_text *words, int64_t number) {
 static void choose_task(void *target, int64_t value, bool is_added) {
     struct query *query = browser_edit_query(target, NULL);
     vector_text *words = value > 0 ? &query->threads : &query->processes;
-    if (!is_added || value == EVERY_TASK) {
+    if (!is_added) {
         vector_free_texts(&query->threads);
         vector_free_texts(&query->processes);
     }
@@ -89,7 +89,7 @@ static void ask_tasks(void *target, int which) {
     const char *unit = metric ? metric->unit : "count";
     struct menu *menu = menu_open(browser, "Processes and threads", choose_task, browser);
     menu_allow_several(menu);
-    menu_add(menu, (struct menu_item){"All", NULL, EVERY_TASK});
+    menu_add(menu, (struct menu_item){"All", NULL, EVERY_TASK, .stands_alone = true});
     vector_each (process, &summary->processes) {
         add_task(browser, menu, process, unit);
         vector_each (thread, &summary->threads)

@@ -101,18 +101,27 @@ static void clear(void *target, int which) {
         query_set_metric(&browser->query, "unreleased-bytes");
 }
 
+/* Blank text leaves the time as it is. */
+static bool parse_edge(const char *text, int64_t *time_ns, struct error *error) {
+    return !text[strspn(text, " ")] || units_parse_duration(text, time_ns, error);
+}
+
 /* "2s..5s", of which either side may be left out. */
 static bool accept_range(void *target, int label, const char *text, struct error *error) {
+    struct browser *browser = target;
     const char *dots = strstr(text, ".."), *second = dots ? dots + 2 : "";
     char *first = memory_text_sized(text, dots ? (size_t)(dots - text) : strlen(text));
-    int64_t from_ns = 0, to_ns = OPEN_END;
-    bool is_valid = (!*first || units_parse_duration(first, &from_ns, error)) &&
-                    (!*second || units_parse_duration(second, &to_ns, error)) &&
-                    (from_ns < to_ns || error_set(error, "the range must end after it starts"));
+    int64_t from_ns = 0, to_ns = OPEN_END, duration_ns = browser->summary->duration_ns;
+    bool is_valid = parse_edge(first, &from_ns, error) && parse_edge(second, &to_ns, error);
     free(first);
-    if (is_valid)
-        browser_set_range(target, from_ns, to_ns);
-    return is_valid;
+    if (!is_valid)
+        return dots ? false : error_prefix(error, "two dots go between the start and the end");
+    if (from_ns >= to_ns)
+        return error_set(error, "the range must end after it starts");
+    if (from_ns >= duration_ns && browser->status.phase == LOAD_DONE)
+        return error_set(error, "the capture ends at %s", units_format(duration_ns, "ns").text);
+    browser_set_range(browser, from_ns, to_ns);
+    return true;
 }
 
 static void ask_range(void *target, int which) {

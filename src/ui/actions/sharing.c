@@ -59,8 +59,14 @@ static void choose_format(void *target, int64_t index, bool is_added) {
 static void ask_format(void *target, int which) {
     struct menu *menu = menu_open(target, "Export", choose_format, target);
     const struct exporter *exporter;
+    /* The other formats hold nothing but stacks. */
     for (size_t i = 0; (exporter = export_at(i)); i++)
-        menu_add(menu, (struct menu_item){exporter->name, exporter->summary, (int64_t)i});
+        if (browser_has_stacks(target) || exporter == &perfetto_exporter)
+            menu_add(menu, (struct menu_item){exporter->name, exporter->summary, (int64_t)i});
+}
+
+static bool has_summary(const void *target) {
+    return ((const struct browser *)target)->summary;
 }
 
 static void copy_stack(void *target, int which) {
@@ -71,7 +77,7 @@ static void copy_stack(void *target, int which) {
     vector_u32 path = {0};
     tree_path(tree,
               shows_tree ? selection_node(browser)
-                         : selection_heaviest(tree, browser->subject.weights.function),
+                         : survey_heaviest(browser->survey, browser->subject.weights.function),
               &path);
     struct buffer text = {0};
     for (size_t i = 0; i < path.count; i++) {
@@ -102,14 +108,12 @@ static void append_view(struct browser *browser, struct buffer *line) {
     bool is_bottom_up =
         browser->selection.is_inverted && (view == &tree_view || view == &flame_view);
     append_option(line, "--view", is_bottom_up ? "bottom-up" : view->report);
-    if (view == &callers_view && browser->tree) {
-        function_id function = browser->selection.function;
-        char *pattern = pattern_for_literal(
-            browser->tree->functions.items[function < browser->tree->functions.count ? function : 0]
-                .name);
-        append_option(line, "--function", function ? pattern : NULL);
-        free(pattern);
-    }
+    vector_text words = {0};
+    if (view->list_options)
+        view->list_options(browser_view_state(browser), &words);
+    vector_each (word, &words)
+        append_option(line, "", *word);
+    vector_free_texts(&words);
 }
 
 static void append_command(struct browser *browser, struct buffer *line) {
@@ -152,7 +156,7 @@ static void show_command(void *target, int which) {
 }
 
 static const struct action rows[] = {
-    {"x", "export what the query selects", "export", ask_format},
+    {"x", "export what the query selects", "export", ask_format, has_summary},
     {"y", "copy the selected stack, the outermost frame first", "copy", copy_stack, has_stack},
     {"C", "show and copy the command line that prints this view", NULL, show_command},
 };

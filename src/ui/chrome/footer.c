@@ -7,9 +7,15 @@
 
 static void put_figure(struct canvas *canvas, struct box *line, const char *label,
                        const char *value, const char *share) {
+    /* Part of a number would be another number. */
+    int spare = line->width - text_width(label) - 1 - text_width(value);
+    if (spare < 0)
+        return;
     canvas_format(canvas, line, style_on(ROLE_FAINT, ROLE_BAR), "%s ", label);
     canvas_put(canvas, line, style_on(ROLE_STRONG, ROLE_BAR), value);
-    canvas_format(canvas, line, ROLE_BAR, *share ? " (%s)   " : "%s   ", share);
+    if (*share && text_width(share) + text_width(" ()") <= spare)
+        canvas_format(canvas, line, ROLE_BAR, " (%s)", share);
+    box_take_left(line, 3);
 }
 
 static void draw_weights(struct browser *browser, struct box *line) {

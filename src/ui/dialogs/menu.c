@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -24,7 +25,7 @@ struct menu {
     struct list list;
     struct input filter;
     int label_width, detail_width;
-    bool allows_several, is_filtering, has_tick;
+    bool allows_several, is_filtering, has_tick, has_figures;
 };
 
 static void draw_item(struct menu *menu, struct canvas *canvas, size_t row) {
@@ -36,7 +37,8 @@ static void draw_item(struct menu *menu, struct canvas *canvas, size_t row) {
         canvas_put(canvas, &tick, style_on(ROLE_GOOD, ground), canvas_glyph(canvas, GLYPH_TICK));
     int room = MAX(line.width - menu->label_width - 2, MIN(menu->detail_width, line.width / 3));
     struct box detail = box_take_right(&line, room);
-    canvas_put_right(canvas, &detail, style_on(ROLE_FAINT, ground), item->detail);
+    (menu->has_figures ? canvas_put_right : canvas_put)(canvas, &detail,
+                                                        style_on(ROLE_FAINT, ground), item->detail);
     canvas_put(canvas, &line, style_on(ROLE_TEXT, ground), item->label);
 }
 
@@ -76,6 +78,7 @@ static void choose(struct menu *menu, struct browser *browser, bool is_added) {
     menu_choice *callback = menu->choose;
     void *target = menu->target;
     int64_t value = item->value;
+    is_added &= !item->stands_alone;
     item->is_ticked = !item->is_ticked;
     if (!is_added)
         dialog_open(browser, NULL);
@@ -127,6 +130,7 @@ void menu_add(struct menu *menu, struct menu_item item) {
     menu->detail_width = MAX(menu->detail_width, text_width(item.detail));
     if (item.is_ticked && !menu->has_tick)
         menu->list.cursor = menu->items.count;
+    menu->has_figures |= isdigit((uint8_t)item.detail[*item.detail == '-']) != 0;
     menu->has_tick |= item.is_ticked;
     vector_push(&menu->shown, (uint32_t)menu->items.count);
     vector_push(&menu->items, item);

@@ -38,11 +38,11 @@ enum {
 };
 
 static const struct grid_column columns[] = {
-    [COLUMN_ID] = {"device"},
-    [COLUMN_MODEL] = {"model", .needs_width = 50},
-    [COLUMN_SYSTEM] = {"system", 12, .needs_width = 64},
-    [COLUMN_BUILD] = {"build", 9, .needs_width = 76},
-    [COLUMN_STATE] = {"state", 14},
+    [COLUMN_ID] = {"Device"},
+    [COLUMN_MODEL] = {"Model", .needs_width = 50},
+    [COLUMN_SYSTEM] = {"System", 12, .needs_width = 64},
+    [COLUMN_BUILD] = {"Build", 9, .needs_width = 76},
+    [COLUMN_STATE] = {"State", 14},
 };
 
 static void *open_devices(struct picker *picker) {
@@ -297,7 +297,7 @@ static bool accept_address(void *self, const char *text, struct error *error) {
 }
 
 static void add_address(void *self, int which) {
-    static const struct question question = {"tcp:HOST:PORT or ssh:HOST", accept_address};
+    static const struct picker_question question = {"tcp:HOST:PORT or ssh:HOST", accept_address};
     picker_ask(((struct devices *)self)->picker, &question, "");
 }
 

@@ -59,6 +59,12 @@ static void close_form(void *self) {
     free(form);
 }
 
+/* A phone's form says what another phone could do. On Linux those rows would be half of it. */
+static bool is_listed(const struct form *form, const struct option_row *option) {
+    const struct capture_platform *platform = &form->picker->platform;
+    return platform->is_android || capture_field_is_available(option, platform, NULL);
+}
+
 static bool update_form(void *self) {
     struct form *form = self;
     form->rows.count = 0;
@@ -68,7 +74,7 @@ static bool update_form(void *self) {
             vector_push(&form->rows, (struct form_row){heading, section, true});
         capture_field_each (option)
             if (form->is_open[section] && capture_field_of(option)->section == section &&
-                option != heading)
+                option != heading && is_listed(form, option))
                 vector_push(&form->rows, (struct form_row){option, section});
         if (section == SECTION_GENERAL && form->picker->options->app)
             vector_push(&form->rows, (struct form_row){capture_field_find("launch"), section});
@@ -282,7 +288,7 @@ static bool accept_spec_path(void *self, const char *typed, struct error *error)
 }
 
 static void save_spec(void *self, int which) {
-    static const struct question question = {"Save the spec as", accept_spec_path};
+    static const struct picker_question question = {"Save the spec as", accept_spec_path};
     struct form *form = self;
     picker_set_text(&form->warned_path, NULL);
     picker_ask(form->picker, &question, "stacktop-spec.json");

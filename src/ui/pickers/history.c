@@ -17,10 +17,10 @@ enum {
 };
 
 static const struct grid_column columns[] = {
-    [COLUMN_NAME] = {"recent captures"},
+    [COLUMN_NAME] = {"Recent captures"},
     [COLUMN_PLACE] = {"", 18, .needs_width = 60},
-    [COLUMN_SIZE] = {"size", 9, true},
-    [COLUMN_AGE] = {"age", 8, true},
+    [COLUMN_SIZE] = {"Size", 9, true},
+    [COLUMN_AGE] = {"Age", 8, true},
 };
 
 void history_begin(struct history *history) {

@@ -38,7 +38,7 @@ void picker_say(struct picker *picker, enum role role, const char *format, ...) 
     picker->message_role = role;
 }
 
-void picker_ask(struct picker *picker, const struct question *question, const char *text) {
+void picker_ask(struct picker *picker, const struct picker_question *question, const char *text) {
     picker->question = question;
     input_set(&picker->answer, text);
 }

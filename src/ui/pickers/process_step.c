@@ -23,10 +23,10 @@ enum {
 
 static const struct grid_column columns[COLUMN_COUNT] = {
     [COLUMN_MARK] = {"", 1},
-    [COLUMN_NAME] = {"process"},
-    [COLUMN_PID] = {"pid", 7, true},
-    [COLUMN_CPU] = {"cpu", 6, true},
-    [COLUMN_MEMORY] = {"memory", 9, true, 50},
+    [COLUMN_NAME] = {"Process"},
+    [COLUMN_PID] = {"PID", 7, true},
+    [COLUMN_CPU] = {"CPU", 6, true},
+    [COLUMN_MEMORY] = {"Memory", 9, true, 50},
     [COLUMN_NOTE] = {"", 19, .needs_width = 72},
 };
 
@@ -161,7 +161,7 @@ static void draw_titles(struct processes *processes, struct canvas *canvas, stru
     const char *arrow =
         canvas_glyph(canvas, processes->order <= ORDER_MEMORY ? GLYPH_DOWN : GLYPH_UP);
     char title[32];
-    snprintf(title, sizeof title, "%s%s", columns[sorted].title, arrow);
+    snprintf(title, sizeof title, "%s %s", columns[sorted].title, arrow);
     grid_put(&processes->grid, canvas, titles, sorted, ROLE_ACCENT, title);
 }
 
@@ -224,7 +224,7 @@ static bool accept_command(void *self, const char *text, struct error *error) {
 }
 
 static void ask_command(void *self, int which) {
-    static const struct question question = {"Command", accept_command};
+    static const struct picker_question question = {"Command", accept_command};
     struct processes *processes = self;
     const char *typed = processes->filter.text;
     picker_ask(processes->picker, &question,

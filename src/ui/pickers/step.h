@@ -26,7 +26,7 @@ struct step {
 extern const struct step device_step, process_step, form_step;
 
 /* A line to type at the foot of the screen. On failure it stays, with the error. */
-struct question {
+struct picker_question {
     const char *label;
     bool (*accept)(void *self, const char *text, struct error *error);
 };
@@ -48,7 +48,7 @@ struct picker {
     void *self;
     char *message; /* until the next key */
     enum role message_role;
-    const struct question *question;
+    const struct picker_question *question;
     struct input answer;
     VECTOR(struct event) postponed;
 
@@ -61,7 +61,7 @@ struct picker {
 void picker_go(struct picker *picker, const struct step *step);
 void picker_finish(struct picker *picker, enum picker_outcome outcome);
 PRINTF_LIKE(3) void picker_say(struct picker *picker, enum role role, const char *format, ...);
-void picker_ask(struct picker *picker, const struct question *question, const char *text);
+void picker_ask(struct picker *picker, const struct picker_question *question, const char *text);
 
 /* Connects to a device, and lets the previous one go. NULL only does the latter. */
 void picker_visit(struct picker *picker, const char *id);

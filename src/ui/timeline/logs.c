@@ -18,9 +18,19 @@ enum {
     PATTERN_BYTES = 256,
     DETAIL_ROWS = 3
 };
+
 enum {
     BY_TEXT,
     BY_TAG
+};
+
+enum column_name {
+    TIME,
+    PRIORITY,
+    PROCESS,
+    TAG,
+    MESSAGE,
+    COLUMN_COUNT,
 };
 
 struct logs_question {
@@ -103,11 +113,13 @@ static void draw_details(const struct logs_state *state, struct canvas *canvas, 
 }
 
 static void draw(void *context, struct canvas *canvas, struct box box) {
-    static const struct grid_column columns[] = {{"time", 11, true},
-                                                 {" ", 1},
-                                                 {"process", 22, .needs_width = 130},
-                                                 {"tag", 18},
-                                                 {"message"}};
+    static const struct grid_column columns[COLUMN_COUNT] = {
+        [TIME] = {"Time", 11, true},
+        [PRIORITY] = {"", 1},
+        [PROCESS] = {"Process", 22, .needs_width = 130},
+        [TAG] = {"Tag", 18, .needs_width = 60},
+        [MESSAGE] = {"Message"},
+    };
     struct logs_state *state = context;
     refresh(state);
     if (!request_is_ready(&state->request, state->browser, box))
@@ -122,12 +134,13 @@ static void draw(void *context, struct canvas *canvas, struct box box) {
         enum role ground = list_ground(&state->list, index);
         style look = style_on(timeline_priority_style(row->priority), ground),
               faint = style_on(ROLE_FAINT, ground);
-        grid_put(&grid, canvas, line, 0, faint, timeline_time_text(row->time_ns, NS_PER_US).text);
-        grid_put(&grid, canvas, line, 1, look,
+        grid_put(&grid, canvas, line, TIME, faint,
+                 timeline_time_text(row->time_ns, NS_PER_US).text);
+        grid_put(&grid, canvas, line, PRIORITY, look,
                  (char[]){(char)toupper(*logs_priority_name(row->priority)), '\0'});
-        grid_put(&grid, canvas, line, 2, faint, row->process_name);
-        grid_put(&grid, canvas, line, 3, look, row->tag);
-        grid_put(&grid, canvas, line, 4,
+        grid_put(&grid, canvas, line, PROCESS, faint, row->process_name);
+        grid_put(&grid, canvas, line, TAG, look, row->tag);
+        grid_put(&grid, canvas, line, MESSAGE,
                  matches(state, index) ? style_on(ROLE_MATCH, ground) : look, row->message);
     }
     if (!logs->rows.count)
@@ -176,7 +189,7 @@ static bool accept_filter(void *context, int label, const char *text, struct err
 }
 
 static void ask_filter(void *context, int which) {
-    static const struct prompt prompt = {{[BY_TEXT] = "lines with", [BY_TAG] = "tag"},
+    static const struct prompt prompt = {{[BY_TEXT] = "Lines with", [BY_TAG] = "Tag"},
                                          .accept = accept_filter};
     struct logs_state *state = context;
     prompt_open(state->browser, &prompt, state, state->question.patterns[BY_TEXT]);
@@ -203,6 +216,19 @@ static void clear_filters(void *state, int which) {
     ((struct logs_state *)state)->question = (struct logs_question){0};
 }
 
+static void list_options(void *context, vector_text *words) {
+    const struct logs_question *question = &((struct logs_state *)context)->question;
+    const char *const options[][2] = {
+        {"--priority",
+         question->least_priority ? logs_priority_name(question->least_priority) : ""},
+        {"--tag", question->patterns[BY_TAG]},
+        {"--grep", question->patterns[BY_TEXT]},
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        for (int part = 0; part < 2 && *options[i][1]; part++)
+            vector_push(words, memory_text(options[i][part]));
+}
+
 static bool has_data(const struct browser *browser) {
     return browser->summary->log_lines > 0;
 }
@@ -226,4 +252,5 @@ const struct view logs_view = {
     .move = move,
     .click = click,
     .find = find,
+    .list_options = list_options,
 };

@@ -109,10 +109,15 @@ static void draw(void *context, struct canvas *canvas, struct box box) {
     if (!request_is_ready(&state->request, state->browser, box))
         return;
     const struct slice_table *table = state->request.answer;
-    const struct grid_column columns[] = {{"count", 9, true}, {"self", 8, true},
-                                          {"total", 8, true}, {"mean", 8, true},
-                                          {"max", 8, true},   {"", 10, .needs_width = 110},
-                                          {table->key}};
+    const struct grid_column columns[] = {
+        [COUNT] = {"Count", 9, true, 50},
+        [SELF] = {"Self", 8, true, 60},
+        [TOTAL] = {"Total", 8, true},
+        [MEAN] = {"Mean", 8, true, 70},
+        [LONGEST] = {"Max", 8, true, 70},
+        [BAR] = {"", 10, .needs_width = 110},
+        [NAME] = {strcmp(table->key, "name") == 0 ? "Name" : table->key},
+    };
     struct box details = box_take_bottom(&box, 1);
     struct grid grid = grid_begin(canvas, &box, columns, COUNT_OF(columns));
     list_place(&state->list, box, table->rows.count);

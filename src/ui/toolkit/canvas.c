@@ -30,11 +30,12 @@ static const char *const glyphs[][2] = {
     [GLYPH_TOP_LEFT] = {"+", "╭"},    [GLYPH_TOP_RIGHT] = {"+", "╮"},
     [GLYPH_BOTTOM_LEFT] = {"+", "╰"}, [GLYPH_BOTTOM_RIGHT] = {"+", "╯"},
     [GLYPH_OPEN] = {"-", "▾"},        [GLYPH_CLOSED] = {"+", "▸"},
-    [GLYPH_NEXT] = {">", "›"},        [GLYPH_DOT] = {"-", "·"},
-    [GLYPH_BULLET] = {"*", "●"},      [GLYPH_TICK] = {"x", "✓"},
-    [GLYPH_UP] = {"^", "▲"},          [GLYPH_DOWN] = {"v", "▼"},
-    [GLYPH_FULL] = {"#", "█"},        [GLYPH_MEDIUM] = {"=", "▒"},
-    [GLYPH_LIGHT] = {".", "░"},       [GLYPH_DIAMOND] = {"*", "◆"},
+    [GLYPH_BACK] = {"<", "‹"},        [GLYPH_NEXT] = {">", "›"},
+    [GLYPH_DOT] = {"-", "·"},         [GLYPH_BULLET] = {"*", "●"},
+    [GLYPH_TICK] = {"x", "✓"},        [GLYPH_UP] = {"^", "▲"},
+    [GLYPH_DOWN] = {"v", "▼"},        [GLYPH_FULL] = {"#", "█"},
+    [GLYPH_MEDIUM] = {"=", "▒"},      [GLYPH_LIGHT] = {".", "░"},
+    [GLYPH_DIAMOND] = {"*", "◆"},
 };
 
 style style_for_name(enum role role, const char *name) {

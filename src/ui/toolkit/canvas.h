@@ -36,6 +36,7 @@ enum glyph {
     GLYPH_OPEN,   /* an expanded row */
     GLYPH_CLOSED, /* one that can be expanded */
     GLYPH_NEXT,   /* between the steps of a path */
+    GLYPH_BACK,   /* a row that belongs further left than there is room for */
     GLYPH_DOT,    /* between the parts of a line */
     GLYPH_BULLET,
     GLYPH_TICK,

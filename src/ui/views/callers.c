@@ -1,4 +1,6 @@
 /* A function between its callers and its callees. */
+#include <string.h>
+
 #include "ui/search.h"
 #include "ui/selection.h"
 #include "ui/views/function_grid.h"
@@ -10,16 +12,35 @@ enum part {
     PART_COUNT,
 };
 
+struct study {
+    struct neighbours neighbours;
+    const char *metric;
+};
+
 struct callers {
     struct browser *browser;
-    struct neighbours neighbours;
+    struct request request;
+    struct neighbours neighbours; /* on show; they belong to the request's answer */
     struct list lists[PART_COUNT];
     enum part part;
-    function_id middle, chosen; /* the second is the row that the cursor keeps to */
+    function_id chosen; /* the row that the cursor keeps to */
     vector_u32 walked;
-    uint64_t tree_version;
-    bool is_drawn, is_absent;
+    bool is_drawn;
 };
+
+static void *study_neighbours(const struct tree *tree, const void *function) {
+    struct study study = {flat_neighbours(tree, *(const function_id *)function), tree->metric};
+    return memory_copy(&study, sizeof study);
+}
+
+static void release(void *answer) {
+    flat_free_neighbours(&((struct study *)answer)->neighbours);
+    free(answer);
+}
+
+static function_id middle_of(const struct callers *view) {
+    return view->neighbours.function.function;
+}
 
 static const struct flat_row *rows_of(const struct callers *view, enum part part, size_t *count) {
     const flat_rows *rows = part == CALLERS ? &view->neighbours.callers : &view->neighbours.callees;
@@ -31,21 +52,10 @@ static const struct flat_row *cursor_row(const struct callers *view) {
     return rows_of(view, view->part, &(size_t){0}) + view->lists[view->part].cursor;
 }
 
-static void update(struct callers *view) {
-    struct browser *browser = view->browser;
-    if (!browser->selection.function)
-        selection_set_first_row(browser);
-    function_id middle = browser->selection.function;
-    middle = middle < browser->tree->functions.count ? middle : 0;
-    if (view->tree_version == browser->tree_version && view->middle == middle)
-        return;
-    if (view->middle != middle)
+static void take_study(struct callers *view, const struct study *study) {
+    if (study->neighbours.function.function != middle_of(view))
         view->part = MIDDLE;
-    view->middle = middle;
-    view->tree_version = browser->tree_version;
-    flat_free_neighbours(&view->neighbours);
-    view->neighbours = flat_neighbours(browser->tree, middle);
-    view->is_absent = middle && !view->neighbours.has_function;
+    view->neighbours = study->neighbours;
     size_t count;
     const struct flat_row *rows = rows_of(view, view->part, &count);
     for (size_t row = 0; row < count; row++)
@@ -53,6 +63,20 @@ static void update(struct callers *view) {
             view->lists[view->part].cursor = row;
     if (!count)
         view->part = MIDDLE;
+}
+
+/* Returns false while there are no weights in the tree's unit. */
+static bool update(struct callers *view) {
+    static const struct question question = {.release = release, .study = study_neighbours};
+    struct browser *browser = view->browser;
+    if (!browser->selection.function)
+        selection_set_first_row(browser);
+    function_id middle = browser->selection.function;
+    middle = middle < browser->tree->functions.count ? middle : 0;
+    if (request_update(browser, &view->request, &question, &middle, sizeof middle))
+        take_study(view, view->request.answer);
+    const struct study *study = view->request.answer;
+    return study && strcmp(study->metric, browser->tree->metric) == 0;
 }
 
 static void draw_part(struct callers *view, const struct function_grid *table, struct box box,
@@ -76,19 +100,23 @@ static void draw_part(struct callers *view, const struct function_grid *table, s
                                rows[row].function);
     }
     struct box line = box_inset(box, 2, 0);
+    bool is_absent = middle_of(view) && !view->neighbours.has_function;
     if (!count)
         canvas_put(browser->canvas, &line, ROLE_FAINT,
-                   view->is_absent ? "unknown: no stack of this metric and these filters has it"
-                                   : absences[part]);
+                   is_absent ? "unknown: no stack of this metric and these filters has it"
+                             : absences[part]);
 }
 
 static void draw(void *state, struct canvas *canvas, struct box box) {
     struct callers *view = state;
     struct browser *browser = view->browser;
     view->is_drawn = browser_has_tree(browser, box);
+    if (view->is_drawn && !update(view)) {
+        view->is_drawn = false;
+        canvas_notice(canvas, box, ROLE_FAINT, "Reading...");
+    }
     if (!view->is_drawn)
         return;
-    update(view);
     struct function_grid table;
     function_grid_begin(&table, browser, &box, LEAD_TOTAL, "Function");
     /* Each side gets half of the rows, and whatever the other does not need. */
@@ -102,9 +130,9 @@ static void draw(void *state, struct canvas *canvas, struct box box) {
 }
 
 static void walk_to(struct callers *view, function_id function) {
-    if (function == view->middle)
+    if (function == view->browser->selection.function)
         return;
-    vector_push(&view->walked, view->middle);
+    vector_push(&view->walked, view->browser->selection.function);
     selection_set_function(view->browser, function);
 }
 
@@ -125,7 +153,7 @@ static void move(void *state, enum movement movement) {
         size_t count;
         const struct flat_row *rows =
             rows_of(view, movement == MOVE_LEFT ? CALLERS : CALLEES, &count);
-        size_t row = count > 1 && rows[0].function == view->middle;
+        size_t row = count > 1 && rows[0].function == middle_of(view);
         if (count)
             walk_to(view, rows[row].function);
     } else if (movement == MOVE_UP && list->cursor == 0) {
@@ -162,8 +190,12 @@ static void click(void *state, int x, int y) {
 
 static bool find(void *state, int direction) {
     struct callers *view = state;
-    vector_push(&view->walked, view->middle);
-    return search_find_node(view->browser, direction);
+    function_id before = view->browser->selection.function;
+    if (!search_find_node(view->browser, direction))
+        return false;
+    if (before != view->browser->selection.function)
+        vector_push(&view->walked, before);
+    return true;
 }
 
 static void enter(void *state) {
@@ -171,9 +203,16 @@ static void enter(void *state) {
 }
 
 static void close_view(void *state) {
+    vector_free(&((struct callers *)state)->walked);
+}
+
+static void list_options(void *state, vector_text *words) {
     struct callers *view = state;
-    flat_free_neighbours(&view->neighbours);
-    vector_free(&view->walked);
+    if (!view->is_drawn || !middle_of(view))
+        return;
+    vector_push(words, memory_text("--function"));
+    vector_push(words,
+                pattern_for_literal(view->browser->tree->functions.items[middle_of(view)].name));
 }
 
 static bool is_drawn(const void *state) {
@@ -206,5 +245,6 @@ const struct view callers_view = {
     .move = move,
     .click = click,
     .find = find,
+    .list_options = list_options,
     .close = close_view,
 };

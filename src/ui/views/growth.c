@@ -97,8 +97,8 @@ static void describe(struct sites *sites, const struct growth *growth) {
 
 /* A site is often a wrapper that says little without its callers. */
 static void draw_stack(struct browser *browser, struct box box, function_id function) {
-    struct tree *tree = browser->tree;
-    node_id node = tree && box.height ? selection_heaviest(tree, function) : 0;
+    const struct tree *tree = browser->tree;
+    node_id node = tree && box.height ? survey_heaviest(browser->survey, function) : 0;
     if (node)
         canvas_rule(browser->canvas, box_take_top(&box, 1), "Its heaviest stack");
     for (; node && box.height; node = tree->nodes.items[node].parent) {
@@ -167,10 +167,9 @@ static function_id function_at(const struct sites *sites, size_t row) {
     return ((const struct growth *)sites->request.answer)->rows.items[row].function;
 }
 
-static bool select_cursor(struct sites *sites) {
+static void select_cursor(struct sites *sites) {
     if (sites->list.count)
         selection_set_function(sites->browser, function_at(sites, sites->list.cursor));
-    return true;
 }
 
 static void move(void *state, enum movement movement) {
@@ -190,13 +189,17 @@ static bool matches(void *state, size_t row) {
 }
 
 static bool find(void *state, int direction) {
-    return search_find_row(&((struct sites *)state)->list, direction, matches, state) &&
-           select_cursor(state);
+    if (!search_find_row(&((struct sites *)state)->list, direction, matches, state))
+        return false;
+    select_cursor(state);
+    return true;
 }
 
 static void show_stack(void *state, int which) {
+    struct browser *browser = ((struct sites *)state)->browser;
     select_cursor(state);
-    browser_show(((struct sites *)state)->browser, &flame_view);
+    browser->selection.path.count = 0; /* it may lead to a lighter stack of the same site */
+    browser_show(browser, &flame_view);
 }
 
 static bool has_data(const struct browser *browser) {

@@ -83,16 +83,16 @@ static void draw_details(struct canvas *canvas, struct box box, const struct mod
 
 static void draw(void *state, struct canvas *canvas, struct box box) {
     static const struct question question = {answer, release};
-    static const struct grid_column columns[COLUMN_COUNT] = {
-        [TOTAL] = {"Total", 10, true},
-        [SHARE] = {"%", 6, true},
+    struct modules *modules = state;
+    const struct grid_column columns[COLUMN_COUNT] = {
+        [TOTAL] = {modules->browser->source->before_path ? "After" : "Total", 10, true},
+        [SHARE] = {"%", 6, true, 50},
         [BAR] = {"", 10, false, 100},
         [SELF] = {"Self", 10, true, 70},
         [STATE] = {"Names", 8},
         [NAME] = {"Module"},
         [REASON] = {"From, or why not", 0, false, 120},
     };
-    struct modules *modules = state;
     request_update(modules->browser, &modules->request, &question, NULL, 0);
     modules->list.count = 0;
     if (!request_is_ready(&modules->request, modules->browser, box))

@@ -102,6 +102,10 @@ static void move(void *state, enum movement movement) {
     list_move(&((struct output *)state)->list, movement);
 }
 
+static void click(void *state, int x, int y) {
+    list_click(&((struct output *)state)->list, x, y);
+}
+
 static bool find(void *state, int direction) {
     return search_find_row(&((struct output *)state)->list, direction, matches, state);
 }
@@ -133,6 +137,7 @@ const struct view output_view = {
     .has_data = has_data,
     .draw = draw,
     .move = move,
+    .click = click,
     .find = find,
     .close = close_view,
 };

@@ -147,8 +147,8 @@ static void draw_row(struct source_page *page, const struct grid *grid, size_t r
 static void draw_listing(struct source_page *page, struct canvas *canvas, struct box box) {
     const struct listing *listing = page->request.answer;
     const struct grid_column columns[COLUMN_COUNT] = {
-        [TOTAL] = {"Total", 9, true},
-        [SELF] = {"Self", 9, true, 80},
+        [TOTAL] = {page->browser->source->before_path ? "After" : "Total", 9, true},
+        [SELF] = {"Self", 9, true, 100},
         [BAR] = {"", 10, false, 110},
         [NUMBER] = {"Line", 5, true},
         [TEXT] = {listing->source.path ? listing->source.path : listing->function.file},

@@ -25,9 +25,13 @@ static void *answer_calls(struct session *session, const struct query *query, co
     return analysis_tree(session_analysis(session), &calls, error);
 }
 
+static void release_tree(void *tree) {
+    tree_free(tree);
+}
+
 /* Only a gmon.out has both, and its users know gprof's columns. */
 static const struct tree *update_calls(struct top *top) {
-    static const struct question question = {answer_calls, request_release_tree};
+    static const struct question question = {answer_calls, release_tree};
     struct browser *browser = top->browser;
     if (!browser_metric(browser, "calls") || tree_is_difference(browser->tree) ||
         strcmp(browser->tree->metric, "cpu-time") != 0)
@@ -46,7 +50,7 @@ static void update_rows(struct top *top) {
         return;
     top->tree_version = browser->tree_version;
     top->rows.count = 0;
-    vector_each (row, browser->rows)
+    vector_each (row, &browser->survey->rows)
         vector_push(&top->rows, *row);
     if (calls)
         flat_add_calls(&top->rows, calls);
@@ -129,10 +133,9 @@ static void draw(void *state, struct canvas *canvas, struct box box) {
     selection_describe(top->browser, &top->names->functions.items[row->function], *row);
 }
 
-static bool select_cursor(struct top *top) {
+static void select_cursor(struct top *top) {
     if (top->list.count)
         selection_set_function(top->browser, top->rows.items[top->list.cursor].function);
-    return true;
 }
 
 static void move(void *state, enum movement movement) {
@@ -154,7 +157,10 @@ static bool matches(void *state, size_t row) {
 
 static bool find(void *state, int direction) {
     struct top *top = state;
-    return search_find_row(&top->list, direction, matches, top) && select_cursor(top);
+    if (!search_find_row(&top->list, direction, matches, top))
+        return false;
+    select_cursor(top);
+    return true;
 }
 
 static void enter(void *state) {

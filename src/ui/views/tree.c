@@ -118,7 +118,10 @@ static void draw_name(struct outline *outline, struct box cell, size_t index, in
     box_take_left(&cell,
                   (int)MIN(depth * indent, (uint32_t)MAX(cell.width - LEAST_NAME_WIDTH / 2, 0)));
     struct box sign = box_take_left(&cell, 2);
-    if (node->child_count)
+    if (row->depth < outline->left_depth && row->is_open)
+        canvas_put(browser->canvas, &sign, style_on(ROLE_FAINT, ground),
+                   canvas_glyph(browser->canvas, GLYPH_BACK));
+    else if (node->child_count)
         canvas_put(browser->canvas, &sign,
                    style_on(row->is_open ? ROLE_FAINT : ROLE_ACCENT, ground),
                    canvas_glyph(browser->canvas, row->is_open ? GLYPH_OPEN : GLYPH_CLOSED));
