@@ -1,6 +1,6 @@
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Wno-unused-parameter -Wno-missing-field-initializers \
-	-Wno-format-truncation $(WERROR)
+	-Wno-unknown-warning-option -Wno-format-truncation $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -I$(srcdir)/src -I$(builddir) -I$(builddir)/proto \
 	$(DEPENDENCY_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)

@@ -160,6 +160,9 @@ def compressed():
 
 def elf(home):
     source, library = SOURCE / "tests/programs/symbols_inlined.cc", home / "library"
+    subprocess.run(["g++", "-O2", "-g", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
+                    "-o", library, source.with_name("symbols_methods.cc")], check=True)
+    yield library.read_bytes()
     for flags in (["-gdwarf-5"], ["-gdwarf-4", "-m32", "-gz"],
                   ["-gdwarf-3", "-fno-exceptions", "-fno-asynchronous-unwind-tables"]):
         subprocess.run(["clang", "-xc++", "-O1", "-fPIC", "-shared", "-nostdlib", *flags, "-o",
