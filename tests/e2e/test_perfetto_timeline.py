@@ -1,4 +1,5 @@
 """Slices, scheduling, counters and logs in Perfetto traces."""
+import itertools
 import random
 from collections import Counter
 
@@ -179,6 +180,14 @@ class KernelEvents(TimelineCase):
         self.assertEqual(list(self.slices(path, "--process", "renamed")), ["first"])
         self.assertEqual([(row["pid"], row["name"]) for row in self.json("info", path)["processes"]],
                          [(7, "renamed"), (7, "kworker/0:1")])
+
+    def test_a_process_that_was_listed_before_its_exec_has_the_new_name(self):
+        parts = [packet({2: {1: [{1: 7, 3: "/bin/sh"}, {1: 8, 3: "zygote"}]}}, 5),
+                 bundle(0, kernel_event(10, 7, 236, {3: "cut"}), kernel_event(11, 8, 236, {3: "example.app"})),
+                 packet({2: {1: {1: 8, 3: "com.example.app"}}}, 20)]
+        for order in itertools.permutations(parts):
+            self.assertEqual({row["pid"]: row["name"] for row in self.json("info", self.trace(*order))["processes"]},
+                             {7: "cut", 8: "com.example.app"})
 
     def test_a_suspend_that_fails_ends_when_the_processes_thaw(self):
         def step(action, start, end):

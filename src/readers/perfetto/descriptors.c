@@ -18,11 +18,6 @@ static string_id intern_listed_name(struct profile *profile, const char *name) {
                : profile_intern(profile, name);
 }
 
-static void name_process(struct profile *profile, process_id process, string_id name) {
-    if (name)
-        profile->tasks.processes.items[process].name = name;
-}
-
 static void note_inner_id(struct descriptors *descriptors, int32_t pid, int32_t id,
                           const int32_t *inner_ids, size_t count) {
     if (count && id > 0)
@@ -45,8 +40,8 @@ void descriptors_read_tree(struct descriptors *descriptors, int64_t time_ns,
     for (size_t i = 0; i < tree->n_processes; i++) {
         const Trace__ProcessTree__Process *entry = tree->processes[i];
         thread_id thread = threads_find_in(threads, entry->pid, entry->pid, time_ns);
-        name_process(profile, profile->tasks.threads.items[thread].process,
-                     intern_listed_name(profile, entry->n_cmdline ? entry->cmdline[0] : NULL));
+        const char *name = entry->n_cmdline ? entry->cmdline[0] : NULL;
+        threads_name_process(threads, thread, intern_listed_name(profile, name), time_ns);
         note_inner_id(descriptors, entry->pid, entry->pid, entry->nspid, entry->n_nspid);
     }
     for (size_t i = 0; i < tree->n_threads; i++) {
@@ -64,9 +59,11 @@ process_id descriptors_read_process(struct descriptors *descriptors,
                                     const Trace__ProcessDescriptor *process) {
     struct profile *profile = descriptors->threads->profile;
     const char *command = process->n_cmdline ? process->cmdline[0] : NULL;
+    string_id name =
+        profile_intern(profile, process->process_name ? process->process_name : command);
     process_id id = tasks_process(&profile->tasks, outer_id(descriptors, sequence, process->pid));
-    name_process(profile, id,
-                 profile_intern(profile, process->process_name ? process->process_name : command));
+    if (name)
+        profile->tasks.processes.items[id].name = name;
     return id;
 }
 

@@ -127,6 +127,14 @@ static void read_new_task(const struct bundle *bundle, int64_t time_ns, thread_i
     scheduler_wake(&bundle->scheduler, time_ns, thread, creator);
 }
 
+/* Newer kernels leave out the id when a thread renames itself. */
+static void read_rename(const struct bundle *bundle, int64_t time_ns, thread_id running,
+                        const Trace__FtraceEvent__Rename *event) {
+    thread_id thread = event->pid ? threads_find(bundle->threads, event->pid, time_ns) : running;
+    threads_rename(bundle->threads, thread, profile_intern(bundle->profile, event->newcomm),
+                   time_ns);
+}
+
 static void read_rss(const struct bundle *bundle, int64_t time_ns, thread_id thread,
                      const Trace__FtraceEvent__Rss *event) {
     static const char *const names[] = {"mem.rss.file", "mem.rss.anon", "mem.swap",
@@ -194,10 +202,7 @@ static void read_event(struct bundle *bundle, int64_t time_ns, const Trace__Ftra
         read_new_task(bundle, time_ns, thread, event->task_newtask);
         break;
     case TRACE__FTRACE_EVENT__EVENT_TASK_RENAME:
-        /* Newer kernels leave out the id when a thread renames itself. */
-        find_by_comm(bundle,
-                     event->task_rename->pid ? event->task_rename->pid : (int32_t)event->pid,
-                     event->task_rename->newcomm, time_ns);
+        read_rename(bundle, time_ns, thread, event->task_rename);
         break;
     case TRACE__FTRACE_EVENT__EVENT_SCHED_PROCESS_EXIT: /* the thread runs on to its last switch */
         break;

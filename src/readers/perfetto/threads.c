@@ -62,6 +62,28 @@ void threads_name(struct threads *threads, thread_id thread, string_id name, int
     }
 }
 
+void threads_name_process(struct threads *threads, thread_id thread, string_id name,
+                          int64_t time_ns) {
+    struct tasks *tasks = &threads->profile->tasks;
+    struct thread_life *life = threads_life(threads, thread);
+    const struct thread *entry = &tasks->threads.items[thread];
+    if (!name || time_ns < life->listed_ns)
+        return;
+    life->listed_ns = time_ns;
+    tasks->processes.items[entry->process].name = time_ns < life->renamed_ns ? entry->name : name;
+}
+
+void threads_rename(struct threads *threads, thread_id thread, string_id name, int64_t time_ns) {
+    struct thread_life *life = threads_life(threads, thread);
+    if (!thread || !name || time_ns < life->renamed_ns)
+        return;
+    threads_name(threads, thread, name, time_ns);
+    life->renamed_ns = time_ns;
+    struct tasks *tasks = &threads->profile->tasks;
+    if (life->listed_ns && life->listed_ns < time_ns)
+        tasks->processes.items[tasks->threads.items[thread].process].name = name;
+}
+
 void threads_place(struct threads *threads, thread_id thread, int64_t pid) {
     struct tasks *tasks = &threads->profile->tasks;
     if (thread && pid > 0 && !tasks->threads.items[thread].process)

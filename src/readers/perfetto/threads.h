@@ -11,6 +11,7 @@ struct thread_life {
     thread_id previous; /* that had the same number */
     thread_id creator;  /* whose process it shares */
     int64_t ended_ns, named_ns;
+    int64_t renamed_ns, listed_ns; /* the latest of each, for the name of a main thread's process */
     struct stream *states, *slices;
 };
 
@@ -34,6 +35,10 @@ thread_id threads_find_in(struct threads *threads, int64_t pid, int64_t tid, int
 thread_id threads_find_private(struct threads *threads, int32_t pid, int64_t tid);
 /* The latest name stands. */
 void threads_name(struct threads *threads, thread_id thread, string_id name, int64_t time_ns);
+/* These two name a process by its main thread. A rename, as by exec(), outdates earlier lists. */
+void threads_name_process(struct threads *threads, thread_id thread, string_id name,
+                          int64_t time_ns);
+void threads_rename(struct threads *threads, thread_id thread, string_id name, int64_t time_ns);
 /* Does nothing to a thread whose process is known. */
 void threads_place(struct threads *threads, thread_id thread, int64_t pid);
 /* For a thread that `creator` started in its own process, which may not be known yet. */
