@@ -19,7 +19,10 @@ enum {
     NAPS_PER_PROBE = 50 * NAPS_PER_MS,
     /* Every new process waits this long for a recorder with a full backlog, so it is short. */
     NAPS_TO_CONNECT = 100 * NAPS_PER_MS,
+    UNMAPPED_UID = 65534,
 };
+
+#define INITIAL_USER_NAMESPACE 0xeffffffdU
 
 /* A forked child finds this zeroed. */
 struct channel {
@@ -43,13 +46,37 @@ static void nap(void) {
     syscall(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = NAP_NS}, NULL, 0);
 }
 
+/* 0 where /proc cannot tell. */
+static ino_t find_namespace(const char *link) {
+    struct stat status;
+    return stat(link, &status) == 0 ? status.st_ino : 0;
+}
+
+static ino_t find_network(void) {
+    return find_namespace("/proc/thread-self/ns/net");
+}
+
+/* Once the recorder has gone, any user can listen on its address, and would be sent this program's
+ * addresses. Inside a user namespace, the recorder's user may have no number. */
+static bool is_stranger(int fd) {
+    struct ucred peer = {0};
+    syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    if (!peer.uid || peer.uid == getuid() || peer.uid == geteuid())
+        return false;
+    return peer.uid != UNMAPPED_UID ||
+           find_namespace("/proc/thread-self/ns/user") == INITIAL_USER_NAMESPACE;
+}
+
 static int connect_to(bool is_file) {
     struct sockaddr_un address;
     socklen_t length = agent_socket_address(&agent_settings, is_file, &address);
     int fd = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || syscall(SYS_connect, fd, &address, length) == 0)
+    if (fd < 0)
         return fd;
-    int cause = errno;
+    bool is_connected = syscall(SYS_connect, fd, &address, length) == 0;
+    if (is_connected && !is_stranger(fd))
+        return fd;
+    int cause = is_connected ? ECONNREFUSED : errno;
     syscall(SYS_close, fd);
     errno = cause;
     return -1;
@@ -73,12 +100,6 @@ bool channel_is_recorder_alive(void) {
         return errno != ECONNREFUSED;
     syscall(SYS_close, fd);
     return true;
-}
-
-/* 0 where /proc cannot tell. */
-static ino_t find_network(void) {
-    struct stat status;
-    return stat("/proc/thread-self/ns/net", &status) == 0 ? status.st_ino : 0;
 }
 
 /* False when this thread has entered a network namespace from which there is none. */

@@ -2,6 +2,7 @@
 import os
 import platform
 import signal
+import socket
 import subprocess
 import unittest
 from pathlib import Path
@@ -39,6 +40,25 @@ class RecorderTrouble(AgentCase):
         recorder.wait()
         for line in ("churn", "leak", f"load {self.plugin('late')}"):
             puppet.do(line)
+
+    @unittest.skipUnless(os.geteuid() == 0, "it takes two users")
+    def test_another_user_at_the_address_of_a_recorder_that_has_gone_is_sent_nothing(self):
+        said = self.record("--heap", "--", "printenv", "LD_PRELOAD", "STACKTOP_AGENT").stdout
+        preload, settings = said.splitlines()
+        name = f"{int(settings.split(',')[1], 16):016x}"[::-1]
+        for user, is_greeted in (0, True), (65534, False):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+                listener.bind(f"\0stacktop-{name}")
+                os.seteuid(user)
+                try:
+                    listener.listen()
+                finally:
+                    os.seteuid(0)
+                subprocess.run(["true"], check=True,
+                               env={**self.env, "LD_PRELOAD": preload, "STACKTOP_AGENT": settings})
+                listener.settimeout(0)
+                with listener.accept()[0] as connection:
+                    self.assertEqual(bool(connection.recv(100)), is_greeted)
 
 
 @unittest.skipUnless(platform.machine() == "x86_64", "attaching needs x86-64")
