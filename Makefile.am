@@ -370,6 +370,7 @@ libstacktop_a_SOURCES = \
 	src/capture/launch.c \
 	src/capture/local/cpu_backend.c \
 	src/capture/local/dropouts.c \
+	src/capture/local/event_choice.c \
 	src/capture/local/events.c \
 	src/capture/local/launched.c \
 	src/capture/local/live_profile.c \

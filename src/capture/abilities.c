@@ -41,9 +41,9 @@ static void add_cpu(abilities *list, bool has_agent) {
     if (has_events)
         error_set(&detail, "with perf events; kernel.perf_event_paranoid is %" PRId64,
                   proc_kernel_setting("perf_event_paranoid", 0));
-    else if (events.is_denied && has_agent)
+    else if (events.choice.is_denied && has_agent)
         error_prefix(&detail, "only with the agent's timers, which see no kernel time");
-    add(list, "cpu", has_events || (events.is_denied && has_agent), detail.message);
+    add(list, "cpu", has_events || (events.choice.is_denied && has_agent), detail.message);
     events_free(&events);
 }
 

@@ -1,12 +1,14 @@
 #include "capture/recorder.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "capture/launch.h"
 #include "capture/recent.h"
 #include "capture/recorder_parts.h"
 #include "capture/watcher.h"
@@ -52,14 +54,23 @@ static bool open_backends(struct capture *capture, struct error *error) {
            error_set(error, "this kind of capture cannot be made on %s", recorder_device(recorder));
 }
 
+/* The log of a capture named `server` gets a name that the user did not choose, and may be using.
+ */
+static bool may_replace_log(const struct recorder_setup *setup) {
+    char *usual_path = capture_output_path(setup->path);
+    bool is_chosen = strcmp(setup->program_output, usual_path) != 0;
+    free(usual_path);
+    return is_chosen || setup->options->overwrite || text_ends_with(setup->path, ".pftrace");
+}
+
 static bool open_program_output(struct capture *capture, struct error *error) {
     const struct recorder_setup *setup = capture->setup;
     int *fd = &capture->recorder.program_output_fd;
     *fd = strcmp(setup->path, "-") == 0 ? STDERR_FILENO : STDOUT_FILENO;
     if (!setup->program_output || !setup->options->command.count)
         return true;
-    *fd = open(setup->program_output,
-               O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+    *fd = open(setup->program_output, flags | (may_replace_log(setup) ? O_TRUNC : 0), 0600);
     return *fd >= 0 || error_from_errno(error, "cannot write %s", setup->program_output);
 }
 
@@ -127,8 +138,7 @@ static void run_jobs(struct capture *capture) {
     struct recorder *recorder = &capture->recorder;
     vector_each (job, &capture->jobs) {
         struct error error;
-        errno = pthread_create(&job->thread, NULL, run_job, job);
-        job->has_thread = !errno || error_from_errno(&error, "cannot start a thread");
+        job->has_thread = thread_start(&job->thread, run_job, job, &error);
         if (!job->has_thread)
             recorder_fail(recorder, &error);
     }

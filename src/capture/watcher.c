@@ -1,12 +1,12 @@
 #include "capture/watcher.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/thread.h"
 #include "capture/recorder_parts.h"
 
 enum {
@@ -115,10 +115,8 @@ bool watcher_start(struct watcher *watcher, struct recorder *recorder, int contr
     if (watcher->signal_fd < 0)
         return error_from_errno(error, "cannot watch for signals");
     watcher->done = cancel_create();
-    errno = pthread_create(&watcher->thread, NULL, watch, watcher);
-    if (!errno)
+    if (thread_start(&watcher->thread, watch, watcher, error))
         return true;
-    error_from_errno(error, "cannot start a thread");
     cancel_free(watcher->done);
     close(watcher->signal_fd);
     return false;

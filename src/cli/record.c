@@ -132,10 +132,9 @@ static enum exit_status record_here(const struct capture_options *options,
     return is_done ? STATUS_DONE : command_fail(&error);
 }
 
+/* Neither need exist yet. */
 static bool is_same_file(const char *a, const char *b) {
-    struct stat left, right;
-    return strcmp(a, b) == 0 || (stat(a, &left) == 0 && stat(b, &right) == 0 &&
-                                 left.st_dev == right.st_dev && left.st_ino == right.st_ino);
+    return strcmp(a, b) == 0 || file_is_same(a, b);
 }
 
 /* A report that cannot be written should not come to light after an hour's capture. */

@@ -106,6 +106,12 @@ class Command(RecordingCase):
         self.assertIn("already ended", self.stacktop("stop", trace).stderr)
         self.assertIn("No such file", self.stacktop("stop", "nothing", status=1).stderr)
 
+    def test_a_log_of_the_users_own_is_not_emptied(self):
+        for name, kept in ("server", "earlier\n"), ("server.pftrace", ""):
+            log = self.write(f"{name}.log", "earlier\n")
+            self.stacktop("-o", name, "--", "sh", "-c", f"echo later; {self.work} split 1 >&-")
+            self.assertEqual(log.read_text(), kept + "later\n")
+
     def test_a_report_is_left_beside_the_trace(self):
         self.record("--report", "report.html", "--", self.work, "split", 100)
         self.assertRegex((self.folder / "report.html").read_text(), r"(?is)<html.*sixty")

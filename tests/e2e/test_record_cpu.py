@@ -1,6 +1,7 @@
 """What a local CPU capture holds."""
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,14 @@ class Samples(RecordingCase):
         self.record("--", self.work, "linger", 400)
         self.assertGreater(self.top(self.trace)["linger"]["total"], 300)
 
+    def test_a_process_whose_main_thread_ended_before_the_attach(self):
+        work = self.start([self.work, "linger", FOR_EVER])
+        stat = Path(f"/proc/{work.pid}/stat")
+        self.wait_until(lambda: "(work) Z" in stat.read_text(), "the main thread to end")
+        self.start_recording("--pid", work.pid)
+        self.wait_until(lambda: ";linger" in self.stacktop("export", self.trace, "--format",
+                                                           "folded", status=None).stdout, "names")
+
     def test_every_process_with_a_name_is_recorded(self):
         name = f"a-rather-long-name-{os.getpid()}"
         program = shutil.copy(self.work, self.folder / name)
@@ -101,6 +110,11 @@ class Samples(RecordingCase):
         self.assertGreater(self.top(self.trace)["Script.hot loop"]["self"], 250)
         self.assertNotIn("[JIT]+", "".join(self.folded(self.trace)))
 
+    def test_timers_get_such_a_map_too(self):
+        done = self.record("--sampler", "timer", "--", self.work, "jit", 200, "late")
+        os.unlink(done.stdout.strip())
+        self.assertGreater(self.top(self.trace)["Script.hot loop"]["self"], 100)
+
     def test_a_program_in_another_mount_namespace(self):
         (self.folder / "inside").mkdir()
         shutil.copy(STACKTOP, self.folder / "inside/work")
@@ -123,17 +137,49 @@ class Samples(RecordingCase):
             select distinct rel_pc from stack_profile_frame frame join stack_profile_mapping mapping
             on frame.mapping = mapping.id where mapping.name = '/kernel'"""), [["0"]])
 
-    def test_an_ordinary_user_gets_a_profile(self):
+    def record_as_nobody(self, *arguments, **options):
         if os.geteuid() != 0:
-            self.skipTest("the other tests already ran as one")
+            self.skipTest("the other tests already ran as an ordinary user")
         self.folder.chmod(0o777)
         for program in (STACKTOP, self.work, *BUILD.glob("*.so")):
             shutil.copy(program, self.folder)
-        done = subprocess.run(["./stacktop", "record", "-o", self.trace, "--", "./work", "split",
-                               "200"], cwd=self.folder, env=self.env, user=65534, group=65534,
-                              capture_output=True, text=True)
+        return subprocess.run(["./stacktop", "record", "-o", self.trace, *arguments],
+                              cwd=self.folder, env=self.env, user=65534, group=65534,
+                              capture_output=True, text=True, **options)
+
+    def test_an_ordinary_user_gets_whole_stacks_from_the_smallest_buffers(self):
+        """With no memory of its own to lock, a user has what a machine with many CPUs gives."""
+        done = self.record_as_nobody("--", "./work", "deep", "100", "20", preexec_fn=lambda:
+                                     resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
+        if "other captures of this user" in done.stderr:
+            self.skipTest("the user's buffers are taken")
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertTrue(weight_of(self.folded(self.trace), r"main;split;sixty"))
+        self.assertTrue(weight_of(self.folded(self.trace), r"main(;descend){21}"))
+
+    def test_an_event_that_a_user_could_never_see_is_refused(self):
+        if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+            self.skipTest("users may sample the kernel, or nothing")
+        done = self.record_as_nobody("--event", "context-switches", "--", "true")
+        self.assertIn("context-switches happen in the kernel", done.stderr)
+        self.assertEqual(done.returncode, 1)
+
+    def test_offline_cpus_get_no_buffers_and_those_that_come_online_are_counted(self):
+        cpus = sorted(os.sched_getaffinity(0))
+        if len(cpus) < 2:
+            self.skipTest("this takes two CPUs")
+        self.write("possible", "0-239\n")
+        self.write("online", f"{cpus[0]}\n")
+        mounts = "".join(f"mount --bind {name} /sys/devices/system/cpu/{name} && "
+                         for name in ("possible", "online"))
+        done = subprocess.run(
+            [*self.need_namespace(), "sh", "-c", mounts + 'exec "$@"; exit 77', "sh", "taskset",
+             "-c", str(cpus[0]), STACKTOP, "record", "-o", self.trace, "--", "sh", "-c",
+             f"grep -c perf_event /proc/$PPID/maps; echo {cpus[0]},{cpus[1]}-{cpus[1]} >online"],
+            cwd=self.folder, env=self.env, capture_output=True, text=True)
+        if done.returncode == 77:
+            self.skipTest("mounts are denied")
+        self.assertEqual((done.returncode, done.stdout), (0, "1\n"), done.stderr)
+        self.assertEqual(self.health(self.trace)["cpus-not-sampled"], 1)
 
     def test_a_child_that_the_kernel_stops_sampling_gets_a_finding(self):
         program = Path(shutil.copy(self.work, self.folder / "privileged"))

@@ -99,6 +99,7 @@ static void *open_capture(struct recorder *recorder, struct error *error) {
     self->listener.fd = self->listener.file_fd = -1;
     self->live = live_profile_create(recorder, 0);
     self->images = images_create(self->live->profile, self->live->binaries, IMAGES_LIVE);
+    images_watch_files(self->images, live_profile_offer_file, self->live);
     if (!choose_settings(self, error) || !link_listen(&self->listener, &self->settings, error) ||
         !preload_into_launch(recorder, &self->settings, error)) {
         close_capture(self);

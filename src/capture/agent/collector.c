@@ -68,7 +68,7 @@ static callsite_id read_stack(struct collector *collector, struct followed *proc
     collector->stacks_by_end[MIN(stack[0], STACK_BROKEN)]++;
     /* An agent that cannot see /proc sends no mappings. */
     if (!process->has_mappings)
-        address_space_read_proc(process->space);
+        address_space_read_proc(process->space, process->link.pid);
     process->has_mappings = true;
     uint32_t *known =
         map_insert(&process->callsites, pool_hash_bytes(stack + 1, frame_count * sizeof *stack));
@@ -189,6 +189,7 @@ static void end_link(struct collector *collector, struct followed *process) {
                "A process overwrote the agent's buffer, and its profile ends there. Look for a "
                "stray write in the program.");
     link_close(&process->link);
+    address_space_refresh_jit_names(process->space);
     address_space_free(process->space);
     map_free(&process->callsites);
 }

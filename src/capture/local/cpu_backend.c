@@ -53,7 +53,7 @@ static void *open_sampler(struct recorder *recorder, struct error *error) {
     if (events_prepare(&sampler->events, options, error)) {
         sampler->live =
             live_profile_create(recorder, clock_read_ns(CLOCK_BOOTTIME) - clock_now_ns());
-    } else if (sampler->events.is_denied) {
+    } else if (sampler->events.choice.is_denied) {
         recorder_refuse_cpu(recorder, error->message);
     } else {
         close_sampler(sampler);
@@ -85,7 +85,7 @@ static bool attach(void *self, struct error *error) {
         return true;
     sampler->session = perf_session_create(live->profile, live->binaries, IMAGES_LIVE);
     images_watch_files(perf_session_images(sampler->session), live_profile_offer_file, live);
-    perf_session_add_event(sampler->session, &sampler->events.attr);
+    perf_session_add_event(sampler->session, &sampler->events.choice.attr);
     vector_pid running = {0};
     bool is_attached =
         rings_start(sampler->events.rings, error) && attach_events(sampler, &running, error);
@@ -116,12 +116,20 @@ static void queue_records(struct sampler *sampler) {
 
 static void report_limits(struct sampler *sampler) {
     findings *health = &sampler->live->profile->health;
-    health_add(health, "kernel-not-sampled", SEVERITY_NOTE, sampler->events.attr.exclude_kernel,
+    health_add(health, "kernel-not-sampled", SEVERITY_NOTE,
+               sampler->events.choice.attr.exclude_kernel,
                "Time in the kernel is left out, because this user may sample only programs. Run "
                "as root, or allow it with: sysctl kernel.perf_event_paranoid=1");
     health_add(health, "process-refused", SEVERITY_LOSS, sampler->events.refused_count,
                "Processes were left out because they are another user's, or forbid being traced. "
                "Run as root to include them.");
+}
+
+static void report_missed_cpus(struct sampler *sampler) {
+    health_add(&sampler->live->profile->health, "cpus-not-sampled", SEVERITY_LOSS,
+               events_count_missed_cpus(&sampler->events),
+               "CPUs came online during the capture, and what ran on them is missing. Record "
+               "again.");
 }
 
 static bool sample_until_stopped(struct sampler *sampler) {
@@ -139,6 +147,7 @@ static bool sample_until_stopped(struct sampler *sampler) {
         if (clock_now_ns() < next_flush_ns)
             continue;
         next_flush_ns = clock_now_ns() + (period_ms - APPLY_EVERY_MS / 2) * NS_PER_MS;
+        report_missed_cpus(sampler);
         if (!live_profile_flush(sampler->live))
             return false;
         if (sampler->live->profile->stacks.callsites.count > MOST_CALLSITES) {
@@ -162,6 +171,7 @@ static bool run(void *self, struct error *error) {
     rings_stop(sampler->events.rings);
     if (!is_writable)
         return true;
+    report_missed_cpus(sampler);
     queue_records(sampler);
     sampler->batch.records.size = 0;
     events_append_losses(&sampler->events, &sampler->batch.records);

@@ -1,11 +1,11 @@
 #include "capture/local/live_profile.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "base/units.h"
 #include "symbols/lookup.h"
 
@@ -77,7 +77,7 @@ static void send_batch(struct live_profile *live) {
     struct namer *namer = live->namer;
     adopt_offered(namer);
     namer->batch = lookup_collect(namer->lookup, live->profile);
-    if (namer->batch && pthread_create(&namer->thread, NULL, resolve, namer) != 0) {
+    if (namer->batch && !thread_start(&namer->thread, resolve, namer, NULL)) {
         lookup_apply(live->profile, namer->batch);
         namer->batch = NULL;
     }

@@ -1,6 +1,7 @@
 #include "capture/local/proc.h"
 
 #include <dirent.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,10 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "device/process_stat.h"
+
+enum {
+    MOST_CPUS = 8192 /* as in the kernel */
+};
 
 /* The empty text for a file that cannot be read. The caller frees it. */
 PRINTF_LIKE(1) static char *read_text(const char *path_format, ...) {
@@ -94,6 +99,35 @@ void proc_add_descendants(vector_pid *pids) {
     vector_free(&all);
     map_free(&parents);
     map_free(&family);
+}
+
+/* The list is like "0-3,6". */
+static void add_listed_cpus(char *list, cpu_set_t *set, size_t set_bytes) {
+    for (char *range; (range = strsep(&list, ","));) {
+        char *end;
+        unsigned long first = strtoul(range, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
+        for (unsigned long cpu = first; end != range && cpu <= last && cpu < MOST_CPUS; cpu++)
+            CPU_SET_S(cpu, set_bytes, set);
+    }
+}
+
+vector_u32 proc_online_cpus(void) {
+    cpu_set_t set[MOST_CPUS / CPU_SETSIZE] = {0};
+    /* A container can lack the list or show a made-up one, so this process's own CPUs count too. */
+    sched_getaffinity(0, sizeof set, set);
+    char *list = read_text("/sys/devices/system/cpu/online");
+    if (!*list) {
+        free(list);
+        list = memory_format("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    }
+    add_listed_cpus(list, set, sizeof set);
+    free(list);
+    vector_u32 cpus = {0};
+    for (uint32_t cpu = 0; cpu < MOST_CPUS; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof set, set))
+            vector_push(&cpus, cpu);
+    return cpus;
 }
 
 int64_t proc_kernel_setting(const char *name, int64_t fallback) {

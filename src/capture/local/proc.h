@@ -1,4 +1,4 @@
-/* What /proc says of this machine's processes. */
+/* What /proc and /sys say of this machine and its processes. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,6 +26,9 @@ void proc_list_processes(vector_pid *pids);
 void proc_list_threads(pid_t pid, vector_pid *tids);
 /* The children of those in `pids`, their children and so on, but never this process. */
 void proc_add_descendants(vector_pid *pids);
+
+/* Their numbers, each once. The caller frees the result. */
+vector_u32 proc_online_cpus(void);
 
 /* A number in /proc/sys/kernel. */
 int64_t proc_kernel_setting(const char *name, int64_t fallback);

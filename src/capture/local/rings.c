@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "base/vector.h"
 #include "device/cancel.h"
 
@@ -147,9 +147,8 @@ static void *drain_until_stopped(void *argument) {
 }
 
 bool rings_start(struct rings *rings, struct error *error) {
-    errno = pthread_create(&rings->thread, NULL, drain_until_stopped, rings);
-    rings->is_running = errno == 0;
-    return rings->is_running || error_from_errno(error, "cannot start a thread");
+    rings->is_running = thread_start(&rings->thread, drain_until_stopped, rings, error);
+    return rings->is_running;
 }
 
 void rings_stop(struct rings *rings) {

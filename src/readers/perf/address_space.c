@@ -109,14 +109,15 @@ bool address_space_parse_line(const char *line, struct region *region) {
     return true;
 }
 
-bool address_space_read_proc(struct address_space *space) {
+bool address_space_read_proc(struct address_space *space, int64_t tid) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRId64 "/maps", space->pid);
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/task/%" PRId64 "/maps", space->pid, tid);
     FILE *maps = fopen(path, "re");
     if (!maps)
         return false;
     char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+    bool has_any = false;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0; has_any = true) {
         struct region region;
         line[strcspn(line, "\n")] = '\0';
         if (address_space_parse_line(line, &region) && !region.is_data)
@@ -124,7 +125,7 @@ bool address_space_read_proc(struct address_space *space) {
     }
     free(line);
     fclose(maps);
-    return true;
+    return has_any;
 }
 
 bool address_space_contains(const struct address_space *space, uint64_t address) {

@@ -35,8 +35,9 @@ void address_space_free(struct address_space *space);
 void address_space_add(struct address_space *space, const struct region *region);
 /* Reads a line of /proc/PID/maps, without its end. The region's path points into it. */
 bool address_space_parse_line(const char *line, struct region *region);
-/* Adds the executable mappings in a running process's /proc/PID/maps. Fails with errno set. */
-bool address_space_read_proc(struct address_space *space);
+/* Adds the executable mappings that one thread of a running process sees. Fails when there are none
+ * to see, as once that thread has ended. */
+bool address_space_read_proc(struct address_space *space, int64_t tid);
 bool address_space_contains(const struct address_space *space, uint64_t address);
 
 /* `address` is inside an instruction: for a caller, its return address less one. */

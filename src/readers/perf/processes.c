@@ -147,20 +147,24 @@ static void add_running_thread(struct processes *processes, struct task_numbers 
     free(path);
 }
 
-bool processes_add_running(struct processes *processes, int32_t pid) {
+void processes_add_running(struct processes *processes, int32_t pid) {
     char *path = memory_format("/proc/%d/task", pid);
     DIR *folder = opendir(path);
     free(path);
     if (!folder)
-        return false;
+        return;
+    bool has_mappings = false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
-        if (tid > 0)
-            add_running_thread(processes, (struct task_numbers){pid, tid});
+        struct task_numbers task = {pid, (int32_t)strtol(entry->d_name, NULL, 10)};
+        if (task.tid <= 0)
+            continue;
+        add_running_thread(processes, task);
+        /* The main thread can have ended before the others. */
+        if (!has_mappings)
+            has_mappings = address_space_read_proc(
+                processes_space(processes, processes_thread(processes, task)), task.tid);
     }
     closedir(folder);
-    thread_id main_thread = processes_thread(processes, (struct task_numbers){pid, pid});
-    return address_space_read_proc(processes_space(processes, main_thread));
 }
 
 void processes_finish(struct processes *processes) {

@@ -36,8 +36,8 @@ void processes_fork(struct processes *processes, struct task_numbers child,
 void processes_name(struct processes *processes, struct task_numbers task, const char *name,
                     bool is_exec);
 void processes_exit(struct processes *processes, struct task_numbers task);
-/* Reads a running process from /proc. Fails with errno set. */
-bool processes_add_running(struct processes *processes, int32_t pid);
+/* Reads a running process from /proc, if it is still there. */
+void processes_add_running(struct processes *processes, int32_t pid);
 /* Takes the names that JIT compilers wrote after the last sample. */
 void processes_finish(struct processes *processes);
 void processes_free(struct processes *processes);

@@ -72,8 +72,8 @@ struct samples *perf_session_samples(const struct perf_session *session, size_t 
     return session->tally.events.items[event].samples;
 }
 
-bool perf_session_add_running(struct perf_session *session, int64_t pid) {
-    return processes_add_running(&session->processes, (int32_t)pid);
+void perf_session_add_running(struct perf_session *session, int64_t pid) {
+    processes_add_running(&session->processes, (int32_t)pid);
 }
 
 void perf_session_take(struct perf_session *session, const uint8_t *record, struct chunk *chunk) {

@@ -29,8 +29,8 @@ size_t perf_session_add_event(struct perf_session *session, const struct perf_ev
 struct samples *perf_session_samples(const struct perf_session *session, size_t event);
 
 /* Reads the names, threads and mappings of a process that was running before the events were
- * opened. Fails with errno set. */
-bool perf_session_add_running(struct perf_session *session, int64_t pid);
+ * opened. */
+void perf_session_add_running(struct perf_session *session, int64_t pid);
 
 /* Copies whole records, one or many, which wait for their turn. */
 void perf_session_queue(struct perf_session *session, const uint8_t *records, size_t size);

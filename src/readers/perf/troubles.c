@@ -33,7 +33,8 @@ static const struct {
                            "Stacks lack their outermost callers, because they are deeper than the "
                            "copy that the kernel made.",
                            "Record with --call-graph dwarf,65528, or with frame pointers.",
-                           "Their inner frames and the self weights are right."},
+                           "Self weights are right. For more, give --stack-size 64k, which is the "
+                           "most, or use frame pointers and --call-graph fp."},
     [TROUBLE_STACK_ABSENT] = {"broken-stacks", SEVERITY_WARNING,
                               "Stacks lack callers, because the kernel copies only pages that are "
                               "in memory: not while a stack grows, past a large untouched array, "
