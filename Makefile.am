@@ -316,9 +316,11 @@ libstacktop_a_SOURCES = \
 	src/device/adb/handshake.c \
 	src/device/adb/keys.c \
 	src/device/adb/link.c \
+	src/device/adb/listing.c \
 	src/device/adb/packet.c \
 	src/device/adb/server.c \
 	src/device/adb/shell.c \
+	src/device/adb/state.c \
 	src/device/adb/sync.c \
 	src/device/adb/usb.c \
 	src/device/adb/usb_find.c \

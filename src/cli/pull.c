@@ -113,6 +113,9 @@ static bool pull_from(struct device *device, const struct pull *pull, struct err
             command_say("%s holds no traces. Record one with System Tracing, in the developer "
                         "options, or give a PATH.",
                         device_id(device));
+        else if (!files.count)
+            command_say("%s is not a folder with files in it that can be listed on %s", pull->path,
+                        device_id(device));
         is_done = fetch_listed(device, &files, pull, error);
     }
     stored_files_free(&files);

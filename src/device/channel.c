@@ -67,10 +67,26 @@ static bool await_room(const struct channel *channel, int64_t timeout_ns, struct
     return event == DEVICE_DATA;
 }
 
+/* Returns 0 or an errno. A Unix socket whose queue is full says EAGAIN, and cannot be polled for
+ * room; an adb server's queue holds four. */
+static int start_connecting(const struct channel *channel, const struct sockaddr *address,
+                            socklen_t size) {
+    int64_t deadline_ns = clock_now_ns() + channel_patience_ns();
+    while (connect(channel->fd, address, size) != 0) {
+        if (errno != EAGAIN)
+            return errno;
+        if (clock_now_ns() > deadline_ns)
+            return ETIMEDOUT;
+        if (channel_poll(channel, NULL, 0, clock_now_ns() + 5 * NS_PER_MS, NULL) == DEVICE_BROKEN)
+            return ECANCELED;
+    }
+    return 0;
+}
+
 static bool connect_to(struct channel *channel, const struct sockaddr *address, socklen_t size,
                        struct error *error) {
     channel->fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int cause = channel->fd >= 0 && connect(channel->fd, address, size) == 0 ? 0 : errno;
+    int cause = channel->fd >= 0 ? start_connecting(channel, address, size) : errno;
     if (cause == EINPROGRESS) {
         if (!await_room(channel, channel_patience_ns(), error)) {
             channel_close(channel);

@@ -209,8 +209,6 @@ typedef bool device_sink(void *context, const void *bytes, size_t size, struct e
 
 bool device_pull(struct device *device, const char *remote_path, device_sink *sink, void *context,
                  struct error *error);
-bool device_pull_to_buffer(struct device *device, const char *remote_path, size_t limit,
-                           struct buffer *out, struct error *error);
 /* `local_path` keeps its old content unless the whole file arrives. "-" is standard output. */
 bool device_pull_to_file(struct device *device, const char *remote_path, const char *local_path,
                          struct error *error);

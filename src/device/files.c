@@ -40,27 +40,6 @@ bool device_pull(struct device *device, const char *remote_path, device_sink *si
                                                                    context, error);
 }
 
-struct bounded_buffer {
-    struct buffer *out;
-    size_t room;
-    const char *path;
-};
-
-static bool append_bounded(void *context, const void *bytes, size_t size, struct error *error) {
-    struct bounded_buffer *target = context;
-    if (size > target->room)
-        return error_set(error, "%s is too large to hold in memory", target->path);
-    target->room -= size;
-    buffer_append(target->out, bytes, size);
-    return true;
-}
-
-bool device_pull_to_buffer(struct device *device, const char *remote_path, size_t limit,
-                           struct buffer *out, struct error *error) {
-    struct bounded_buffer target = {out, limit, remote_path};
-    return device_pull(device, remote_path, append_bounded, &target, error);
-}
-
 static bool write_draft(void *context, const void *bytes, size_t size, struct error *error) {
     struct file_draft *draft = context;
     return file_write_all(fileno(draft->stream), bytes, size) ||

@@ -9,7 +9,7 @@
 
 struct device {
     char *id;
-    const char *address; /* the id without its prefix */
+    const char *address; /* what the route knows it by: part or all of the id */
     enum device_kind kind;
     struct device_options options;
 

@@ -44,13 +44,37 @@ class Listing(DeviceCase):
     def test_each_state_comes_with_its_cure(self):
         AdbServer(self, Phone(self), Phone(self, "B", state="offline"),
                   Phone(self, "10.0.0.2:5555", state="unauthorized"),
-                  Phone(self, "D", state="no permissions (user in plugdev group); see [url]"))
+                  Phone(self, "D", state="no permissions (user in plugdev group); see [url]"),
+                  Phone(self, "E", state="detached"), Phone(self, "F", state="recovery"),
+                  Phone(self, "G", state="newfangled"))
         self.assertEqual(
             [(row["id"], row["kind"], row["state"], row["model"]) for row in self.json("devices")[1:]],
             [("PHONE1", "adb", "device", "Pixel 8"), ("B", "adb", "offline", ""),
-             ("10.0.0.2:5555", "adb", "unauthorized", ""), ("D", "adb", "no permissions", "")])
+             ("10.0.0.2:5555", "adb", "unauthorized", ""), ("D", "adb", "no permissions", ""),
+             ("E", "adb", "detached", ""), ("F", "adb", "recovery", ""),
+             ("G", "adb", "newfangled", "")])
         self.assertRegex(self.stacktop("devices").stderr,
-                         "B is offline.*\n.*accept the prompt on the phone.*\n.*udev rule")
+                         "B is offline.*\n.*accept the prompt on the phone.*\n.*udev rule.*\n"
+                         ".*adb attach.*\n.*F is in recovery mode")
+        self.assertIn("adb reconnect", self.failure("ps", "--device", "E"))
+
+    def test_one_forbidden_phone_is_not_blamed_for_another_that_is_missing(self):
+        AdbServer(self, Phone(self, "D", state="no permissions; see [url]"))
+        self.assertIn("udev rule", self.failure("ps", "--device", "D"))
+        self.assertIn("GONE was not found", self.failure("ps", "--device", "GONE"))
+
+    def test_a_server_whose_queue_is_full_is_waited_for(self):
+        path = str(self.folder / "busy")
+        self.env.update(ADB_SERVER_SOCKET=f"local:{path}", STACKTOP_DEVICE_TIMEOUT="30s")
+        with socket.create_server(path, family=socket.AF_UNIX, backlog=0) as listener, \
+                socket.socket(socket.AF_UNIX) as other:
+            other.connect(path)
+            devices = self.start([STACKTOP, "devices"], stdout=subprocess.PIPE, text=True)
+            self.assertRaises(subprocess.TimeoutExpired, devices.wait, 0.3)
+            listener.accept()[0].close()
+            with listener.accept()[0] as peer:
+                peer.sendall(b"OKAY0009X device\n")
+                self.assertRegex(devices.communicate()[0], "X +adb +device")
 
     def test_the_server_is_found_as_adb_finds_it_and_is_left_running(self):
         server = AdbServer(self, Phone(self), tcp=True)
@@ -74,18 +98,22 @@ class Listing(DeviceCase):
 
     def test_phones_with_one_serial_get_ids_of_their_own(self):
         phones = [Phone(self, "SAME"), Phone(self, "SAME"), Phone(self, "(no serial number)")]
-        AdbServer(self, *phones)
-        for number, (phone, row) in enumerate(zip(phones, self.json("devices")[1:])):
+        for number, phone in enumerate(phones, 1):
             phone.write("/sdcard/who", str(number))
-            self.assertEqual(self.pulled("/sdcard/who", "--device", row["id"]), b"%d" % number)
+        for usb_prefix, id_prefix in [("usb:", "usb:1-"), ("", "usb:1-"), (None, "transport:")]:
+            AdbServer(self, *phones, usb_prefix=usb_prefix)
+            ids = [row["id"] for row in self.json("devices")[1:]]
+            self.assertEqual(ids, [f"{id_prefix}{number}" for number in (1, 2, 3)])
+            self.assertEqual([self.pulled("/sdcard/who", "--device", id) for id in ids],
+                             [b"1", b"2", b"3"])
         self.assertIn("more than one device", self.failure("ps", "--device", "SAME"))
 
-    def test_a_wireless_phone_with_a_space_in_its_name(self):
-        serial = "adb-R5CT-xYz12a (2)._adb-tls-connect._tcp"
-        AdbServer(self, Phone(self, serial))
-        row = self.json("devices")[1]
-        self.assertEqual((row["id"], row["state"], row["model"]), (serial, "device", "Pixel 8"))
-        self.assertIn("surfaceflinger", self.processes(serial))
+    def test_serials_with_spaces(self):
+        for serial in ("adb-R5CT-xYz12a (2)._adb-tls-connect._tcp", "Board 2 devices"):
+            AdbServer(self, Phone(self, serial))
+            row = self.json("devices")[1]
+            self.assertEqual((row["id"], row["state"], row["model"]), (serial, "device", "Pixel 8"))
+            self.assertIn("surfaceflinger", self.processes(serial))
 
     def test_requests_go_to_the_chosen_phone_alone(self):
         other, chosen = Phone(self, "A"), Phone(self, "B")
@@ -188,6 +216,18 @@ class Pulling(DeviceCase):
             self.assertEqual(saved, ["out/gmon.out", "out/a.perfetto-trace", "out/a-2.perfetto-trace"])
         self.assertEqual([(self.folder / path).read_text() for path in saved], paths)
         self.assertEqual(len(self.json("pull", "/data/local/traces", "-o", "folder")), 1)
+
+    def test_sizes_are_listed_in_both_versions_of_the_protocol(self):
+        for android, size in [(14, 5 << 30), (10, 3 << 30)]:
+            phone = Phone(self, android=android)
+            AdbServer(self, phone)
+            for path in ("/data/local/traces/long.perfetto-trace", "/sdcard/gmon.out"):
+                os.truncate(phone.write(path, ""), size)
+                os.utime(phone.path(path), (0, 1_700_000_000))
+            rows = self.json("pull", "--list", env=self.env | {"TZ": "UTC"})
+            self.assertEqual([(row["size_bytes"], row["modified"]) for row in rows],
+                             [(size, "2023-11-14 22:13:20")] * 2)
+        self.assertIn("not a folder", self.stacktop("pull", "--list", "/sdcard/none").stderr)
 
     def test_system_tracing_is_found_through_the_log(self):
         phone = Phone(self)

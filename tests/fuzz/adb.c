@@ -114,6 +114,11 @@ static void stop_peer(struct peer *peer) {
     close(peer->listener);
 }
 
+static bool keep_bytes(void *content, const void *bytes, size_t size, struct error *error) {
+    buffer_append(content, bytes, size);
+    return true;
+}
+
 static void make_request(struct device *device, uint8_t choice) {
     struct error error;
     struct buffer content = {0};
@@ -128,7 +133,7 @@ static void make_request(struct device *device, uint8_t choice) {
         break;
     case 2:
     case 3:
-        device_pull_to_buffer(device, "/file", 1 << 16, &content, &error);
+        device_pull(device, "/file", keep_bytes, &content, &error);
         break;
     case 4:
         stored_list_folder(device, "/folder", &files, &error);

@@ -49,14 +49,15 @@ def counted(text):
 
 
 class AdbServer:
-    """Listens on a Unix socket, or on loopback `port`. `phones` may change at any time."""
+    """Listens on a Unix socket, or on loopback `port`. `phones` may change at any time. Phone N is
+    at the USB port 1-N, after `usb_prefix`; if that is None, no phone is on USB."""
 
     REFUSALS = {"offline": "device offline",
                 "unauthorized": "device unauthorized.\nThis adb server's $ADB_VENDOR_KEYS is not "
                                 "set\nTry 'adb kill-server' if that seems wrong."}
 
-    def __init__(self, case, *phones, tcp=False):
-        self.phones, self.requests = list(phones), []
+    def __init__(self, case, *phones, tcp=False, usb_prefix="usb:"):
+        self.phones, self.requests, self.usb_prefix = list(phones), [], usb_prefix
         if tcp:
             self.port = listen(case, socket.AF_INET, ("127.0.0.1", 0), self.serve)[1]
             case.env["ADB_SERVER_SOCKET"] = f"tcp:127.0.0.1:{self.port}"
@@ -69,12 +70,15 @@ class AdbServer:
         return {number: phone for number, phone in enumerate(self.phones, 1)
                 if phone.state != "unplugged"}
 
+    def usb_port(self, number):
+        return [] if self.usb_prefix is None else [f"{self.usb_prefix}1-{number}"]
+
     def listing(self):
         lines = []
         for number, phone in self.attached().items():
             state = "device" if phone.state in ("silent", "stalled") else phone.state
             model = f"product:stand_in model:{phone.model.replace(' ', '_')} device:stand_in "
-            lines.append(f"{phone.serial:22} {state} usb:1-{number} "
+            lines.append(f"{phone.serial:22} {' '.join([state, *self.usb_port(number)])} "
                          f"{model if state == 'device' else ''}transport_id:{number}\n")
         return "".join(lines)
 
@@ -91,7 +95,8 @@ class AdbServer:
         elif kind in ("transport", "transport-id"):
             self.switch(peer, wanted, [
                 phone for number, phone in self.attached().items()
-                if wanted == (phone.serial if kind == "transport" else str(number))])
+                if wanted in ([phone.serial, *self.usb_port(number)] if kind == "transport"
+                              else [str(number)])])
         else:
             peer.sendall(b"FAIL" + counted("unknown host service"))
 
@@ -106,13 +111,18 @@ class AdbServer:
                     peer.sendall(counted(told := self.listing()))
 
     def switch(self, peer, wanted, phones):
-        refusal = (f"device '{wanted}' not found" if not phones else
+        denied = [phone for phone in self.phones if phone.state.startswith("no permissions")]
+        phones = [phone for phone in phones if phone not in denied]
+        refusal = ("insufficient permissions for device\nSee [url]" if denied and not phones else
+                   f"device '{wanted}' not found" if not phones else
                    "more than one device" if phones[1:] else self.REFUSALS.get(phones[0].state))
         if refusal:
             return peer.sendall(b"FAIL" + counted(refusal))
         phone = phones[0]
         peer.sendall(b"OKAY")
         name = receive(peer, int(receive(peer, 4), 16))
+        if phone.state == "detached":
+            return peer.sendall(b"FAIL" + counted("device offline (transport offline)"))
         if phone.state == "silent":
             return phone.connections.hold(peer, wait_for_hang_up)
         service = phone_services.find(phone, name)

@@ -1,5 +1,6 @@
 """The stand-in phone's shell and sync services, each on a connected socket."""
 import contextlib
+import functools
 import os
 import select
 import signal
@@ -108,24 +109,27 @@ def sync_message(name, data=b""):
     return name + struct.pack("<I", len(data)) + data
 
 
-def sync_status(path):
+def sync_status(path, is_wide):
     try:
         status = path.lstat()
-    except OSError:
-        return bytes(12)
+    except OSError as error:
+        return struct.pack("<I64x", error.errno) if is_wide else bytes(12)
+    if is_wide:
+        return struct.pack("<20xI12xQ8xq8x", status.st_mode, status.st_size, int(status.st_mtime))
     return struct.pack("<III", status.st_mode, status.st_size % 2**32, int(status.st_mtime))
 
 
-def sync_stat(phone, peer, remote):
-    peer.sendall(b"STAT" + sync_status(phone.path(remote)))
+def sync_stat(phone, peer, remote, is_wide=False):
+    peer.sendall((b"LST2" if is_wide else b"STAT") + sync_status(phone.path(remote), is_wide))
 
 
-def sync_list(phone, peer, remote):
+def sync_list(phone, peer, remote, is_wide=False):
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         for name in [".", "..", *os.listdir(phone.path(remote))]:
-            status = sync_status(phone.path(remote) / name)
-            peer.sendall(b"DENT" + status + sync_message(b"", os.fsencode(name)))
-    peer.sendall(b"DONE" + bytes(16))
+            peer.sendall((b"DNT2" if is_wide else b"DENT") +
+                         sync_status(phone.path(remote) / name, is_wide) +
+                         sync_message(b"", os.fsencode(name)))
+    peer.sendall(b"DONE" + bytes(72 if is_wide else 16))
 
 
 def sync_receive(phone, peer, remote):
@@ -146,8 +150,14 @@ def sync_send(phone, peer, argument):
 
 def serve_sync(phone, peer):
     requests = {b"STAT": sync_stat, b"LIST": sync_list, b"RECV": sync_receive, b"SEND": sync_send}
-    while (header := struct.unpack("<4sI", receive(peer, 8)))[0] in requests:
+    if int(phone.getprop("ro.build.version.sdk")) >= 30:
+        requests |= {b"LST2": functools.partial(sync_stat, is_wide=True),
+                     b"LIS2": functools.partial(sync_list, is_wide=True)}
+    while (header := struct.unpack("<4sI", receive(peer, 8)))[0] != b"QUIT":
+        argument = receive(peer, header[1])
+        if header[0] not in requests:
+            return peer.sendall(sync_message(b"FAIL", b"unknown command"))
         try:
-            requests[header[0]](phone, peer, receive(peer, header[1]))
+            requests[header[0]](phone, peer, argument)
         except OSError as error:
             return peer.sendall(sync_message(b"FAIL", f"open failed: {error.strerror}".encode()))

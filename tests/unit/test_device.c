@@ -89,15 +89,24 @@ UNIT_TEST(device_waits_end_at_a_deadline_or_when_cancelled) {
     cancel_free(cancel);
 }
 
-UNIT_TEST(device_files_are_pulled_whole_and_within_their_limit) {
+static bool keep_bytes(void *copy, const void *bytes, size_t size, struct error *error) {
+    buffer_append(copy, bytes, size);
+    return true;
+}
+
+static bool refuse_bytes(void *context, const void *bytes, size_t size, struct error *error) {
+    return false;
+}
+
+UNIT_TEST(device_files_are_pulled_whole_unless_their_sink_refuses) {
     char folder[] = "/tmp/stacktop-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     char *path = memory_format("%s/a b $a;'b'", folder);
     struct device *device = device_open("local", NULL, NULL);
     struct buffer copy = {0};
     assert_true(file_replace(path, "a\0\r\n", 4, NULL));
-    assert_false(device_pull_to_buffer(device, path, 3, &copy, NULL));
-    assert_true(device_pull_to_buffer(device, path, 4, &copy, NULL));
+    assert_false(device_pull(device, path, refuse_bytes, NULL, NULL));
+    assert_true(device_pull(device, path, keep_bytes, &copy, NULL));
     assert_int_equal(copy.size, 4);
     assert_memory_equal(copy.bytes, "a\0\r\n", 4);
     free(device_ask(device, &(struct device_command){DEVICE_WORDS("rm", "-r", folder)}, NULL));

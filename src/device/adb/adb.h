@@ -21,7 +21,8 @@ struct device_stream *adb_shell_start(struct device *device, const char *script,
 
 struct adb_file {
     const char *name; /* as the device sent it, so not to be trusted */
-    uint32_t mode, size_bytes, modified_unix_seconds;
+    uint32_t mode, modified_unix_seconds;
+    int64_t size_bytes; /* wraps at 4 GiB before Android 11 */
 };
 
 typedef void adb_file_visitor(void *context, const struct adb_file *file);

@@ -5,10 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "device/private.h"
-
-/* Selects by the server's own number, where serials repeat or are missing. */
-#define NUMBERED_PREFIX "transport:"
+#include "device/adb/listing.h"
+#include "device/adb/state.h"
 
 static const char *variable(const char *name, const char *fallback) {
     const char *value = getenv(name);
@@ -46,10 +44,11 @@ static enum adb_server_reply connect_server(struct channel *channel, struct erro
     char *address = scheme;
     strsep(&address, ":");
     bool is_abstract = strcmp(scheme, "localabstract") == 0;
+    bool is_path = strcmp(scheme, "localfilesystem") == 0 || strcmp(scheme, "local") == 0;
     enum adb_server_reply reply = ADB_SERVER_FAILED;
     if (address && strcmp(scheme, "tcp") == 0)
         reply = connect_tcp(&server, address, error);
-    else if (!address || (!is_abstract && strcmp(scheme, "localfilesystem") != 0))
+    else if (!address || (!is_abstract && !is_path))
         error_set(error, "ADB_SERVER_SOCKET must be tcp:PORT, tcp:HOST:PORT, localfilesystem:PATH "
                          "or localabstract:NAME");
     else if (channel_connect_unix(&server, address, is_abstract, error))
@@ -115,109 +114,6 @@ static enum adb_server_reply ask(struct channel *channel, const char *request, c
                : ADB_SERVER_FAILED;
 }
 
-char *adb_explain_state(const char *id, const char *state) {
-    static const struct {
-        const char *word, *explanation;
-    } problems[] = {
-        {"unauthorized", "is unauthorized: unlock it and accept the prompt on the phone to allow "
-                         "USB debugging."},
-        {"authorizing", "is still authorizing: accept the prompt on the phone, if it shows one."},
-        {"offline", "is offline: unplug it and plug it in again, or run 'adb reconnect offline'."},
-        {"connecting", "is still connecting: try again in a moment."},
-        {"permissions", "cannot be opened with this user's permissions: install stacktop's udev "
-                        "rule (51-stacktop.rules), join the group plugdev, and plug it in again."},
-        {"more than one", "is the serial of more than one device: use an id from 'stacktop "
-                          "devices'."},
-    };
-    for (size_t i = 0; i < COUNT_OF(problems); i++)
-        if (strstr(state, problems[i].word))
-            return memory_format("%s %s", id, problems[i].explanation);
-    return NULL;
-}
-
-enum adb_server_reply adb_server_select(struct channel *channel, const char *serial,
-                                        struct error *error) {
-    char *request = text_starts_with(serial, NUMBERED_PREFIX)
-                        ? memory_format("host:transport-id:%s", serial + strlen(NUMBERED_PREFIX))
-                        : memory_format("host:transport:%s", serial);
-    char *failure = NULL, *explanation = NULL;
-    enum adb_server_reply reply = ask(channel, request, &failure, error);
-    if (failure &&
-        (text_ends_with(failure, "not found") || text_starts_with(failure, "no device"))) {
-        reply = ADB_SERVER_LACKS_DEVICE;
-        error_set(error,
-                  "device %s was not found by the adb server. Check its cable; 'stacktop devices' "
-                  "lists what is attached.",
-                  serial);
-    } else if (failure && (explanation = adb_explain_state(serial, failure))) {
-        error_set(error, "%s", explanation);
-    }
-    free(explanation);
-    free(failure);
-    free(request);
-    return reply;
-}
-
-struct listed {
-    char *serial, *state, *model, *number;
-};
-
-static char *find_field(char *line, const char *name) {
-    char *field = strstr(line, name);
-    return field ? field + strlen(name) : line + strlen(line);
-}
-
-/* Wireless debugging names a phone that it meets again "adb-ID (2)._adb-tls-connect._tcp". */
-static size_t measure_serial(const char *line) {
-    static const char *const endings[] = {"(no serial number)", "._adb-tls-connect._tcp",
-                                          "._adb._tcp"};
-    size_t length = 0;
-    for (size_t i = 0; i < COUNT_OF(endings) && !length; i++) {
-        const char *ending = strstr(line, endings[i]);
-        length = ending ? (size_t)(ending - line) + strlen(endings[i]) : 0;
-    }
-    return length + strcspn(line + length, " \t");
-}
-
-/* "SERIAL   STATE usb:1-4 product:P model:M device:D transport_id:N", cut up in place. Both the
- * serial and the state can hold spaces. */
-static bool parse_line(char *line, struct listed *listed) {
-    char *rest = line + measure_serial(line);
-    if (rest == line || !*rest)
-        return false;
-    *rest++ = '\0';
-    rest += strspn(rest, " \t");
-    *listed = (struct listed){line, rest, find_field(rest, " model:"),
-                              find_field(rest, " transport_id:")};
-    size_t skipped = text_starts_with(rest, "no permissions") ? strlen("no ") : 0;
-    rest[skipped + strcspn(rest + skipped, " ")] = '\0';
-    listed->model[strcspn(listed->model, " ")] = '\0';
-    for (char *gap = listed->model; (gap = strchr(gap, '_'));)
-        *gap = ' ';
-    return true;
-}
-
-static void add_entries(device_entries *entries, char *text) {
-    VECTOR(struct listed) all = {0};
-    struct listed parsed;
-    for (char *line; (line = strsep(&text, "\n"));)
-        if (parse_line(line, &parsed))
-            vector_push(&all, parsed);
-    vector_each (listed, &all) {
-        bool is_ambiguous = *listed->serial == '(';
-        vector_each (other, &all)
-            is_ambiguous |= other != listed && strcmp(other->serial, listed->serial) == 0;
-        char *id = is_ambiguous && *listed->number
-                       ? memory_format(NUMBERED_PREFIX "%s", listed->number)
-                       : memory_text(listed->serial);
-        char *problem = adb_explain_state(id, listed->state);
-        if (!problem && strcmp(listed->state, "device") != 0)
-            problem = memory_format("%s is in %s mode: start Android on it.", id, listed->state);
-        device_entries_add(entries, DEVICE_ADB_SERVER, id, listed->state, listed->model, problem);
-    }
-    vector_free(&all);
-}
-
 /* Asks for a list of devices, and leaves the channel open. The caller frees `text`. */
 static enum adb_server_reply fetch_list(struct channel *channel, const char *request, char **text,
                                         struct error *error) {
@@ -235,7 +131,7 @@ enum adb_server_reply adb_server_list(device_entries *entries, const struct canc
     struct channel channel = {-1, "the adb server", {cancel}};
     char *text = NULL;
     enum adb_server_reply reply = fetch_list(&channel, "host:devices-l", &text, error);
-    add_entries(entries, text);
+    adb_listing_parse(text, entries);
     free(text);
     channel_close(&channel);
     return reply;
@@ -251,4 +147,39 @@ bool adb_server_await_change(const struct cancel *cancel, int64_t deadline_ns) {
     free(text);
     channel_close(&channel);
     return is_watching;
+}
+
+/* While it may not open one phone, a server blames permissions for every phone that it lacks. */
+static bool is_absent(const char *serial, const char *failure, const struct cancel *cancel) {
+    if (!text_starts_with(failure, "insufficient permissions"))
+        return text_ends_with(failure, "not found") || text_starts_with(failure, "no device");
+    struct channel channel = {-1, "the adb server", {cancel}};
+    char *text = NULL;
+    fetch_list(&channel, "host:devices-l", &text, NULL);
+    bool is_unlisted = text && !adb_listing_has(text, serial);
+    free(text);
+    channel_close(&channel);
+    return is_unlisted;
+}
+
+enum adb_server_reply adb_server_select(struct channel *channel, const char *serial,
+                                        struct error *error) {
+    char *request =
+        text_starts_with(serial, ADB_NUMBERED_PREFIX)
+            ? memory_format("host:transport-id:%s", serial + strlen(ADB_NUMBERED_PREFIX))
+            : memory_format("host:transport:%s", serial);
+    char *failure = NULL;
+    enum adb_server_reply reply = ask(channel, request, &failure, error);
+    if (failure && is_absent(serial, failure, channel->cancels[0])) {
+        reply = ADB_SERVER_LACKS_DEVICE;
+        error_set(error,
+                  "device %s was not found by the adb server. Check its cable; 'stacktop devices' "
+                  "lists what is attached.",
+                  serial);
+    } else if (failure) {
+        adb_state_report(serial, failure, error);
+    }
+    free(failure);
+    free(request);
+    return reply;
 }

@@ -22,6 +22,3 @@ enum adb_server_reply adb_server_select(struct channel *channel, const char *ser
 bool adb_server_send(const struct channel *channel, const char *request, struct error *error);
 /* When the request was refused, `failure` gets the reason, which the caller frees. */
 bool adb_server_read_status(const struct channel *channel, char **failure, struct error *error);
-
-/* The cause and the cure for a device in one of adb's states, or NULL. The caller frees it. */
-char *adb_explain_state(const char *id, const char *state);

@@ -1,4 +1,4 @@
-/* The file service, in its first version, which every device has. */
+/* The file service. Files come by its first version, which every device has. */
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -10,8 +10,8 @@ enum {
     MOST_DATA_BYTES = 64 << 10,
     MOST_ENTRIES = 100000,
     RECEIVE_BYTES = 1 << 20,
-    HEADER_BYTES = 8,  /* a four-letter id and a size */
-    STATUS_BYTES = 16, /* an id, a mode, a size and a time */
+    ID_BYTES = 4,
+    HEADER_BYTES = 8, /* an id and a size */
 };
 
 struct sync {
@@ -19,12 +19,13 @@ struct sync {
     const char *path;
     struct buffer received;
     size_t used;
+    bool was_refused;
 };
 
 static bool send_message(struct sync *sync, const char *id, uint32_t number, const void *bytes,
                          size_t size, struct error *error) {
     struct buffer message = {0};
-    buffer_append(&message, id, 4);
+    buffer_append(&message, id, ID_BYTES);
     adb_append_u32(&message, number);
     buffer_append(&message, bytes, size);
     bool is_sent = channel_write(&sync->channel, message.bytes, message.size, error);
@@ -71,7 +72,7 @@ static const uint8_t *take(struct sync *sync, size_t size, struct error *error) 
 }
 
 static bool has_id(const uint8_t *message, const char *id) {
-    return memcmp(message, id, 4) == 0;
+    return memcmp(message, id, ID_BYTES) == 0;
 }
 
 /* For a header that is not the expected one. */
@@ -105,46 +106,82 @@ bool adb_sync_pull(struct device *device, const char *path, device_sink *sink, v
                           receive_file(&sync, sink, context, error));
 }
 
-static struct adb_file parse_status(const uint8_t *status, const char *name) {
-    return (struct adb_file){name, adb_load_u32(status + 4), adb_load_u32(status + 8),
-                             adb_load_u32(status + 12)};
+/* Where a file's status has its fields, after the id. The second version's size has 64 bits. */
+struct status_layout {
+    size_t mode, size, size_high, time, end;
+};
+
+/* `ids` are those of the first version's reply and the second's. */
+static bool take_status(struct sync *sync, const uint8_t *id, const char *const ids[2],
+                        struct adb_file *file, struct error *error) {
+    static const struct status_layout layouts[2] = {{0, 4, 0, 8, 12}, {20, 36, 40, 52, 68}};
+    sync->was_refused = has_id(id, "FAIL");
+    if (!has_id(id, ids[0]) && !has_id(id, ids[1]))
+        return channel_report_nonsense(&sync->channel, error);
+    const struct status_layout *at = &layouts[has_id(id, ids[1])];
+    const uint8_t *status = take(sync, at->end, error);
+    if (!status)
+        return false;
+    int64_t size_high = at->size_high ? adb_load_u32(status + at->size_high) & INT32_MAX : 0;
+    file->mode = adb_load_u32(status + at->mode);
+    file->size_bytes = size_high << 32 | adb_load_u32(status + at->size);
+    file->modified_unix_seconds = adb_load_u32(status + at->time);
+    return true;
+}
+
+static bool take_name(struct sync *sync, char name[MOST_NAME_BYTES + 1], struct error *error) {
+    const uint8_t *bytes = take(sync, sizeof(uint32_t), error);
+    if (!bytes)
+        return false;
+    uint32_t length = adb_load_u32(bytes);
+    if (length > MOST_NAME_BYTES)
+        return channel_report_nonsense(&sync->channel, error);
+    if (!(bytes = take(sync, length, error)))
+        return false;
+    memcpy(name, bytes, length);
+    name[length] = '\0';
+    return true;
 }
 
 static bool receive_entries(struct sync *sync, adb_file_visitor *visit, void *context,
                             struct error *error) {
     for (size_t count = 0; count < MOST_ENTRIES; count++) {
-        const uint8_t *entry = take(sync, STATUS_BYTES + 4, error);
-        if (!entry || has_id(entry, "DONE"))
-            return entry;
-        uint32_t length = adb_load_u32(entry + STATUS_BYTES);
-        if (!has_id(entry, "DENT") || length > MOST_NAME_BYTES)
-            return channel_report_nonsense(&sync->channel, error);
-        char name[MOST_NAME_BYTES + 1] = "";
-        struct adb_file file = parse_status(entry, name);
-        const uint8_t *bytes = take(sync, length, error);
-        if (!bytes)
+        const uint8_t *id = take(sync, ID_BYTES, error);
+        if (!id || has_id(id, "DONE"))
+            return id;
+        char name[MOST_NAME_BYTES + 1];
+        struct adb_file file = {name};
+        if (!take_status(sync, id, (const char *[]){"DENT", "DNT2"}, &file, error) ||
+            !take_name(sync, name, error))
             return false;
-        memcpy(name, bytes, length);
         visit(context, &file);
     }
     return error_set(error, "%s on %s holds more than the limit of %d files", sync->path,
                      sync->channel.peer, MOST_ENTRIES);
 }
 
+static bool receive_status(struct sync *sync, struct adb_file *file, struct error *error) {
+    const uint8_t *id = take(sync, ID_BYTES, error);
+    return id && take_status(sync, id, (const char *[]){"STAT", "LST2"}, file, error);
+}
+
+/* A device that lacks the second version of a request refuses it, and ends the service. */
+
 bool adb_sync_list(struct device *device, const char *folder, adb_file_visitor *visit,
                    void *context, struct error *error) {
     struct sync sync;
-    return end(&sync, begin(&sync, device, "LIST", folder, error) &&
-                          receive_entries(&sync, visit, context, error));
+    return end(&sync, begin(&sync, device, "LIS2", folder, error) &&
+                          receive_entries(&sync, visit, context, error)) ||
+           (sync.was_refused && end(&sync, begin(&sync, device, "LIST", folder, error) &&
+                                               receive_entries(&sync, visit, context, error)));
 }
 
 bool adb_sync_stat(struct device *device, const char *path, struct adb_file *file,
                    struct error *error) {
     struct sync sync;
-    const uint8_t *status =
-        begin(&sync, device, "STAT", path, error) ? take(&sync, STATUS_BYTES, error) : NULL;
-    if (status)
-        *file = parse_status(status, path);
+    file->name = path;
     return end(&sync,
-               status && (has_id(status, "STAT") || channel_report_nonsense(&sync.channel, error)));
+               begin(&sync, device, "LST2", path, error) && receive_status(&sync, file, error)) ||
+           (sync.was_refused && end(&sync, begin(&sync, device, "STAT", path, error) &&
+                                               receive_status(&sync, file, error)));
 }

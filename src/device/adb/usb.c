@@ -1,6 +1,7 @@
 /* Carries packets between a socket and a phone's bulk endpoints, with a thread for each way. */
 #include "device/adb/usb.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -8,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "device/adb/packet.h"
-#include "device/adb/server.h"
+#include "device/adb/state.h"
 #include "device/adb/usb_find.h"
 #include "device/private.h"
 
@@ -35,57 +36,67 @@ static void note_completion(struct libusb_transfer *transfer) {
     *(int *)transfer->user_data = true;
 }
 
-/* Waits for as long as the phone is quiet. Returns the size of the transfer, or -1. */
-static int read_bulk(struct adb_usb *usb, uint8_t *bytes, size_t capacity) {
+/* Waits for as long as the phone is quiet. Returns the size of the transfer, or -1.
+ * A read that ends inside a USB packet can overflow, and a phone does not mark the end of a
+ * payload. So a read asks for exactly the USB packets that `size` bytes fill. */
+static int read_bulk(struct adb_usb *usb, uint8_t *bytes, size_t size) {
+    size_t unit = usb->phone.packet_bytes, capacity = (size + unit - 1) / unit * unit;
     int is_complete = false;
     pthread_mutex_lock(&usb->lock);
     libusb_fill_bulk_transfer(usb->reading, usb->handle, usb->phone.in_endpoint, bytes,
                               (int)capacity, note_completion, &is_complete, 0);
     bool is_submitted = !usb->is_closing && libusb_submit_transfer(usb->reading) == 0;
     pthread_mutex_unlock(&usb->lock);
-    while (is_submitted && !is_complete)
-        libusb_handle_events_completed(usb->context, &is_complete);
+    while (is_submitted && !is_complete) {
+        int status = libusb_handle_events_completed(usb->context, &is_complete);
+        if (status != 0 && status != LIBUSB_ERROR_INTERRUPTED)
+            libusb_cancel_transfer(usb->reading);
+    }
     return is_submitted && usb->reading->status == LIBUSB_TRANSFER_COMPLETED
                ? usb->reading->actual_length
                : -1;
 }
 
-/* A phone does not mark the end of a payload, so a read must ask for no more USB packets than the
- * payload fills. Returns the size of header and payload, 0 for a stray transfer, or -1. */
-static ssize_t read_packet(struct adb_usb *usb, uint8_t *bytes) {
-    size_t unit = usb->phone.packet_bytes;
+/* A payload of another length than its header says would shift all that follows. */
+static bool read_packet(struct adb_usb *usb, uint8_t *bytes) {
     struct adb_packet packet;
-    int count = read_bulk(usb, bytes, unit);
+    int count = read_bulk(usb, bytes, ADB_HEADER_BYTES);
+    /* A stray transfer is empty, or left from the previous owner. */
     if (count != ADB_HEADER_BYTES || !adb_packet_parse(bytes, &packet))
-        return MIN(count, 0);
-    for (size_t done = 0; done < packet.size; done += (size_t)count) {
-        size_t wanted = (packet.size - done + unit - 1) / unit * unit;
-        if ((count = read_bulk(usb, bytes + ADB_HEADER_BYTES + done, wanted)) < 0)
-            return -1;
-    }
-    return ADB_HEADER_BYTES + packet.size;
+        return count >= 0;
+    return (!packet.size ||
+            read_bulk(usb, bytes + ADB_HEADER_BYTES, packet.size) == (int)packet.size) &&
+           file_write_all(usb->fd, bytes, ADB_HEADER_BYTES + packet.size);
 }
 
 static void *carry_from_phone(void *argument) {
     struct adb_usb *usb = argument;
     uint8_t *bytes = memory_resize(NULL, BUFFER_BYTES, 1);
-    ssize_t size;
-    do
-        size = read_packet(usb, bytes);
-    while (size >= 0 && file_write_all(usb->fd, bytes, (size_t)size));
+    while (read_packet(usb, bytes))
+        continue;
     shutdown(usb->fd, SHUT_WR);
     free(bytes);
     return NULL;
 }
 
 static bool write_bulk(struct adb_usb *usb, uint8_t *bytes, size_t size) {
+    /* To libusb, a timeout of 0 is none. */
+    unsigned timeout_ms = (unsigned)MAX(2 * channel_patience_ns() / NS_PER_MS, 1);
     int count;
     return libusb_bulk_transfer(usb->handle, usb->phone.out_endpoint, bytes, (int)size, &count,
-                                (unsigned)(channel_patience_ns() / NS_PER_MS)) == 0;
+                                timeout_ms) == 0 &&
+           count == (int)size;
 }
 
+/* MSG_WAITALL would not do: Ctrl-Z cuts it short. */
 static bool receive_all(int fd, uint8_t *bytes, size_t size) {
-    return !size || recv(fd, bytes, size, MSG_WAITALL) == (ssize_t)size;
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(recv(fd, bytes + done, size - done, 0));
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
 }
 
 /* adbd wants the header as a transfer of its own, and an empty one after a payload that ends on a
@@ -133,7 +144,7 @@ static bool claim(struct adb_usb *usb, const struct usb_phone *phone, const char
         return true;
     char *problem = status == LIBUSB_ERROR_BUSY ? usb_phone_explain_busy(phone, name)
                     : status == LIBUSB_ERROR_ACCESS
-                        ? adb_explain_state(name, "no permissions")
+                        ? adb_state_explain(name, "no permissions")
                         : memory_format("cannot open %s on USB: %s. Plug it in again.", name,
                                         libusb_strerror(status));
     error_set(error, "%s", problem);

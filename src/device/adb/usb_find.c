@@ -1,5 +1,6 @@
 #include "device/adb/usb_find.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "device/adb/server.h"
+#include "device/adb/state.h"
 #include "device/adb/usb.h"
 #include "device/private.h"
 
@@ -59,14 +60,15 @@ static char *port_of(libusb_device *device) {
     return buffer_take_text(&name);
 }
 
-/* Frees `path`. A file that cannot be read is empty. */
+/* Frees `path`. A file that cannot be read is empty. Spaces at the end go, as from adb's serials.
+ */
 static char *read_line(char *path) {
     struct buffer content = {0};
     file_read_all(path, 4096, &content, NULL);
     free(path);
-    char *line = buffer_take_text(&content);
-    line[strcspn(line, "\n")] = '\0';
-    return line;
+    while (content.size && isspace(content.bytes[content.size - 1]))
+        content.size--;
+    return buffer_take_text(&content);
 }
 
 usb_phones usb_phones_find(libusb_context *context) {
@@ -154,7 +156,7 @@ static void add_entry(device_entries *entries, const usb_phones *phones,
     bool is_denied = access(node, R_OK | W_OK) != 0, is_busy = !is_denied && is_claimed(phone);
     const char *state = is_denied ? "no permissions" : is_busy ? "busy" : "device";
     device_entries_add(entries, DEVICE_ADB_USB, id, state, phone->model,
-                       is_busy ? usb_phone_explain_busy(phone, id) : adb_explain_state(id, state));
+                       is_busy ? usb_phone_explain_busy(phone, id) : adb_state_explain(id, state));
     free(node);
 }
 
@@ -186,9 +188,11 @@ bool adb_usb_await_change(const struct cancel *cancel, int64_t deadline_ns) {
             LIBUSB_HOTPLUG_MATCH_ANY, LIBUSB_HOTPLUG_MATCH_ANY, LIBUSB_HOTPLUG_MATCH_ANY,
             note_change, &has_changed, NULL) == 0;
     while (is_watching && !has_changed && !cancel_is_triggered(cancel) &&
-           clock_now_ns() < deadline_ns)
-        libusb_handle_events_timeout_completed(context, &(struct timeval){.tv_usec = 50000},
-                                               &has_changed);
+           clock_now_ns() < deadline_ns) {
+        int status = libusb_handle_events_timeout_completed(
+            context, &(struct timeval){.tv_usec = 50000}, &has_changed);
+        is_watching = status == 0 || status == LIBUSB_ERROR_INTERRUPTED;
+    }
     libusb_exit(context);
     return is_watching;
 }
