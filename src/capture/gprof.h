@@ -10,3 +10,5 @@ static inline int64_t gprof_frequency_hz(const struct capture_options *options) 
 
 /* Explains why a program left no gmon.out, and returns false. */
 bool gprof_refuse_missing(const char *program, struct error *error);
+/* The same for one that has yet to end, and whose gmon.out a recovery will fetch. */
+bool gprof_refuse_running(const char *program, struct error *error);

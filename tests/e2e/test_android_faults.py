@@ -1,8 +1,9 @@
 """What goes wrong in the middle of a capture on a phone. Nothing may be lost or left behind."""
 import os
 import signal
+import subprocess
 
-from support.case import KNOWN
+from support.case import KNOWN, STACKTOP
 from support.phone_capture import GAME, CaptureCase
 
 HEAP = ("--heap", "--dump-interval", "300ms", "--app", GAME)
@@ -82,18 +83,35 @@ class Faults(CaptureCase):
 
     def test_recovery_fetches_gmon_out_once_its_program_has_ended(self):
         self.attach()
-        go = self.folder / "go"
-        recorder = self.start_recording(
-            "--gprof", "--", "sh", "-c",
-            f'echo 1 >$PHONE_STATE/ran; until [ -e {go} ]; do sleep 0.1; done; echo gmon >$CPUPROFILE')
-        self.wait_until(lambda: self.lines("ran"), "the program")
-        recorder.kill()
-        recorder.wait()
-        self.assertIn("still running", self.stacktop("stop", self.out, status=1).stderr)
-        go.touch()
-        self.wait_until(lambda: self.stacktop("stop", self.out, status=None).returncode == 0, "stop")
-        self.assertEqual(self.out.read_text(), "gmon\n")
-        self.assert_left_clean()
+        self.env["TMPDIR"] = str(self.folder)
+        ran, go = self.folder / "ran", self.folder / "go"
+        script = (f"exec 2>&-; touch {ran}; while [ -e {ran} ] && [ ! -e {go} ]; do sleep 0.05; done;"
+                  " echo gmon >$CPUPROFILE")
+        for device in (self.phone.serial, "local"):
+            for fault in (signal.SIGKILL, signal.SIGHUP):
+                recorder = self.start([STACKTOP, "record", "--device", device, "--gprof", "-o",
+                                       self.out, "--", "sh", "-c", script],
+                                      stderr=subprocess.DEVNULL)
+                self.wait_until(ran.exists, "the program")
+                recorder.send_signal(fault)
+                recorder.wait()
+                self.assertIn("still running", self.stacktop("stop", self.out, status=1).stderr)
+                go.touch()
+                self.wait_until(lambda: self.stacktop("stop", self.out, status=None).returncode == 0,
+                                "the recovery")
+                self.assertEqual(self.out.read_text(), "gmon\n")
+                self.assertEqual(list(self.folder.glob("stacktop-*")), [])
+                self.assert_left_clean()
+                for path in (ran, go, self.out):
+                    path.unlink()
+
+    def test_a_crash_of_a_command_is_kept_in_the_capture(self):
+        self.attach()
+        self.record("--system", "--", "sh", "-c", "kill -KILL $$")
+        self.assertIn("killed by signal 9", self.stacktop("info", self.out).stdout)
+        self.assertIn("exited with status 255",
+                      self.record("--system", "--overwrite", "--", "sh", "-c", "exit 255").stderr)
+        self.assertNotIn("target-ended", self.health(self.out))
 
     def test_a_phone_cleans_up_by_itself_at_the_backstop(self):
         phone = self.attach(10)

@@ -15,6 +15,11 @@ RECORDING = "simpleperf/perf_with_trace_offcpu_v2.data"
 OLD_RM = '#!/bin/sh\ncase "$*" in *perfetto-traces*) exit 1 ;; esac\nexec /bin/rm "$@"\n'
 
 
+def without_findings(trace):
+    """A capture's bytes, less what the recorder added to the device's own."""
+    return b"".join(field(1, packet) for packet in decode(trace)[1] if NOTES not in decode(packet))
+
+
 class CaptureCase(Case):
     def attach(self, android=14, build="user"):
         self.phone = Phone(self, android=android, build=build)
@@ -65,9 +70,7 @@ class CaptureCase(Case):
         return [path.read_bytes() for path in self.phone.state_folder.glob("trace-*")]
 
     def saved(self, out=None):
-        """A capture's bytes, less the findings that a slow stand-in can make the recorder add."""
-        packets = decode((out or self.out).read_bytes())[1]
-        return b"".join(field(1, packet) for packet in packets if NOTES not in decode(packet))
+        return without_findings((out or self.out).read_bytes())
 
     def sent_sources(self):
         [path] = self.phone.state_folder.glob("config-*")

@@ -15,6 +15,7 @@ enum {
     POLL_MS = 50,
     POLLS_FOR_PID = 200,
     POLLS_BEFORE_KILL = 60,
+    MOST_SIGNAL_NUMBER = 64,
 };
 
 static void append_command(struct buffer *script, const struct capture_options *options) {
@@ -80,6 +81,22 @@ static bool pass_output_on(void *context, const void *bytes, size_t size, struct
     return true;
 }
 
+/* A gmon.out has no room for findings. */
+static void tell_of_exit(struct session *session, int status) {
+    struct recorder *recorder = session->recorder;
+    const char *name = session->plan.process;
+    int signal_number = status - 128;
+    if (signal_number <= 0 || signal_number > MOST_SIGNAL_NUMBER)
+        recorder_say(recorder, "%s exited with status %d", name, status);
+    else if (session->is_stopping || session->options->gprof)
+        recorder_say(recorder, "%s was killed by signal %d (%s)", name, signal_number,
+                     strsignal(signal_number));
+    else
+        recorder_add_finding(recorder, "target-ended", SEVERITY_NOTE, 1,
+                             "%s was killed by signal %d (%s), which ended the capture.", name,
+                             signal_number, strsignal(signal_number));
+}
+
 bool program_hear(struct session *session, const char *answers, struct error *error) {
     struct program_part *part = &session->program;
     if (part->state != PART_RUNNING)
@@ -90,11 +107,8 @@ bool program_hear(struct session *session, const char *answers, struct error *er
     enum job_state state = phone_job_state(answers, "program", &status);
     if (state == JOB_RUNNING)
         return true;
-    if (state == JOB_ENDED && status > 128)
-        recorder_say(session->recorder, "%s was killed by signal %d (%s)", session->plan.process,
-                     status - 128, strsignal(status - 128));
-    else if (state == JOB_ENDED)
-        recorder_say(session->recorder, "%s exited with status %d", session->plan.process, status);
+    if (state == JOB_ENDED)
+        tell_of_exit(session, status);
     part->state = PART_IDLE;
     recorder_request_stop(session->recorder);
     return true;
@@ -138,7 +152,12 @@ static bool fetch_gmon(struct session *session, const char *name, struct error *
 bool program_finish(struct session *session, struct error *error) {
     if (recorder_should_end_program(session->recorder) && !end_program(session, error))
         return false;
-    return !session->options->gprof || fetch_gmon(session, session->plan.process, error);
+    if (!session->options->gprof)
+        return true;
+    if (session->program.state != PART_RUNNING)
+        return fetch_gmon(session, session->plan.process, error);
+    session->is_unfinished = true;
+    return gprof_refuse_running(session->plan.process, error);
 }
 
 bool program_recover(struct session *session, struct error *error) {
@@ -147,10 +166,7 @@ bool program_recover(struct session *session, struct error *error) {
         return true;
     char *answers = phone_ask(&session->phone, error, "job program");
     bool ok = answers && (phone_job_state(answers, "program", NULL) != JOB_RUNNING ||
-                          error_set(error,
-                                    "%s is still running on the device, and writes its "
-                                    "gmon.out when it ends. Try again then",
-                                    name));
+                          gprof_refuse_running(name, error));
     struct error missing;
     if (ok && !fetch_gmon(session, name, &missing))
         recorder_say(session->recorder, "%s", missing.message);
