@@ -2,7 +2,10 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "config.h"
 
@@ -19,13 +22,22 @@ static void print_commands(void) {
                commands[i]->summary);
 }
 
+/* A word that names no file, and is a slip away from a command. */
+static const struct command *misspelt_command(const char *word) {
+    for (size_t i = 0; i < COUNT_OF(commands) && *word != '-' && access(word, F_OK) != 0; i++)
+        if (text_distance(word, commands[i]->name) <= (int)strlen(commands[i]->name) / 3)
+            return commands[i];
+    return NULL;
+}
+
 static enum exit_status dispatch(int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "--version") == 0) {
         puts(PACKAGE_STRING);
         return STATUS_DONE;
     }
-    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 ||
+        (strcmp(first, "help") == 0 && !file_is_regular(first))) {
 
         command_print_help(&browse_command);
         print_commands();
@@ -35,6 +47,10 @@ static enum exit_status dispatch(int argc, char **argv) {
         if (strcmp(first, commands[i]->name) == 0)
             return commands[i]->run(commands[i], argc - 2, argv + 2);
 
+    const struct command *meant = misspelt_command(first);
+    if (meant)
+        return command_misused(&browse_command, "%s is no command or file; did you mean %s?", first,
+                               meant->name);
     return browse_command.run(&browse_command, argc - 1, argv + 1);
 }
 

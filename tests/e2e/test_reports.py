@@ -86,6 +86,12 @@ class Queries(Case):
                 self.assertIn(words, self.stacktop("report", self.path, *arguments, status=status).stderr)
         self.assertIn("no threads", self.stacktop("report", KNOWN / "exact.pftrace", "--thread", 1, status=1).stderr)
 
+    def test_a_misspelt_command_is_named_unless_it_is_a_file(self):
+        self.assertIn("did you mean report?", self.stacktop("repotr", self.path, status=2).stderr)
+        self.assertIn("Commands, each", self.stacktop("help").stdout)
+        for name in "repotr", "help":
+            self.assertIn("samples: 100", self.stacktop(self.write(name, STACKS).name).stdout)
+
     def test_a_runaway_pattern_is_stopped(self):
         path = self.write("long.folded", "".join(f"main;{'a' * 60}!{n} 1\n" for n in range(5000)))
         self.assertIn("backtracks", self.stacktop("report", path, "--focus", "^(a+)+$", status=1).stderr)
