@@ -36,12 +36,22 @@ def run_once(command: Command, keeps_output: bool = True, env: Optional[dict[str
         return Run(seconds, int(usage.read()) * 1024 / 1e6, output.read().decode(errors="replace"))
 
 
+def cache_inputs(command: Command) -> None:
+    """Whichever command came first would otherwise pay for the disk."""
+    for word in command:
+        if isinstance(word, Path) and word.is_file():
+            with word.open("rb", buffering=0) as file:
+                while file.read(1 << 20):
+                    pass
+
+
 def race(*commands: Command, keeps_output: bool = True, env: Optional[dict[str, str]] = None) -> list[Run]:
     """The median run of each. They take turns, and one that is slow runs fewer times."""
     runs: list[list[Run]] = [[] for _ in commands]
     for _ in range(MOST_RUNS):
         for command, done in zip(commands, runs):
             if sum(run.seconds for run in done) < ENOUGH_SECONDS:
+                cache_inputs(command)
                 done.append(run_once(command, keeps_output, env))
     return [sorted(done, key=lambda run: run.seconds)[len(done) // 2] for done in runs]
 

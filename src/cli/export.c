@@ -43,6 +43,8 @@ static enum exit_status write_export(const struct command *command, struct readi
     struct session *session = reading_load(reading, path, choice->before_path);
     if (!session)
         return STATUS_FAILED;
+    if (exporter != &perfetto_exporter)
+        reading_say_if_stackless(session);
     struct error error;
     struct export_request request = {session, &reading->query};
     return reading_finish(reading, session,

@@ -48,6 +48,12 @@ void reading_say_findings(const struct session *session) {
     health_free(&health);
 }
 
+void reading_say_if_stackless(const struct session *session) {
+    const struct profile *profile = analysis_profile(session_analysis(session));
+    if (!profile->metrics.count && !health_count(&profile->health, "empty-capture"))
+        command_say("this profile has no call stacks or slices; 'stacktop info' says what it has");
+}
+
 static void say_why_empty(struct analysis *analysis, const struct query *query) {
     int64_t duration_ns = profile_duration_ns(analysis_profile(analysis));
     if (query->from_ns && query->from_ns >= duration_ns)

@@ -23,6 +23,8 @@ struct session *reading_open(struct reading *reading, const char *path, const ch
                              struct error *error);
 /* Opens and reads them, or says why not. */
 struct session *reading_load(struct reading *reading, const char *path, const char *before_path);
+/* For an output that is made of call stacks, and is empty without them. */
+void reading_say_if_stackless(const struct session *session);
 /* Says on standard error what was lost or is in doubt. */
 void reading_say_findings(const struct session *session);
 /* Says why the answer is empty if it is, and the findings, closes the session, and then says the

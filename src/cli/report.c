@@ -6,6 +6,8 @@ static enum exit_status report(struct reading *reading, const struct view_choice
     struct session *session = reading_load(reading, path, NULL);
     if (!session)
         return STATUS_FAILED;
+    if (!choice->view || choice->view->compares)
+        reading_say_if_stackless(session);
     struct report_request request = view_options_request(choice, session, &reading->query);
     request.log_filter = filter;
     struct error error;

@@ -151,6 +151,12 @@ class RangesAndTasks(Case):
         self.assertIn("leave no weight", self.stacktop("report", self.path, "--focus", "Early").stderr)
         self.assertEqual(self.stacktop("report", self.path, "--focus", "(?i)Early", "--from", "1ms").stderr, "")
 
+    def test_a_profile_with_no_stacks_says_so_where_they_are_wanted(self):
+        path = self.write("logs", trace.snapshot({trace.BOOTTIME: 1, trace.REALTIME: 1}) + trace.log(5, "Game", "hi"))
+        self.assertIn("no call stacks", self.stacktop("export", path, "--format", "folded").stderr)
+        self.assertIn("no call stacks", self.stacktop("report", path).stderr)
+        self.assertEqual(self.stacktop("report", path, "--view", "logs").stderr, "")
+
     def test_a_view_with_no_stacks_refuses_a_focus(self):
         for view in "slices", "logs", "counters":
             done = self.stacktop("report", self.path, "--view", view, "--focus", "early", status=2)

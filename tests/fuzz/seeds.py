@@ -126,8 +126,8 @@ def pprof():
         3: {1: 1, 2: 0x1000, 3: 0x2000, 5: 6, 6: 8},
         4: [{1: 1, 4: [{1: 2, 2: 7}, {1: 1, 2: 3}]}, {1: 2, 4: {1: 2}}, {1: 3, 2: 1, 3: 0x1100}],
         5: [{1: 1, 2: 5, 4: 6}, {1: 2, 2: 7}],
-        6: ["", "objects", "count", "space", "bytes", "main", "/app", "user", "abcd"],
-    }) + field(10, 5000) + field(13, 5) + field(14, 3)
+        6: ["", "objects", "count", "space", "bytes", "main", "/app", "user", "abcd", "us.r|[a-c]+"],
+    }) + field(7, 9) + field(8, 5) + field(10, 5000) + field(13, 5) + field(14, 3)
 
 
 def gmon():
