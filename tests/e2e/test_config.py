@@ -35,6 +35,14 @@ class ConfigCase(Case):
 
 
 class Config(ConfigCase):
+    def test_a_cold_start_has_androids_own_sections(self):
+        def categories(*arguments):
+            return self.config("--app", "com.x", *arguments)[1]["linux.ftrace"].get("atrace_categories")
+        self.assertEqual(categories("--system", "--launch", "--atrace-categories", "am,pm"),
+                         ["am", "wm", "view", "gfx", "res", "dalvik", "pm"])
+        self.assertIsNone(categories("--system"))
+        self.assertIsNone(categories("--sched", "--launch"))
+
     def test_heap_and_system(self):
         config, sources = self.config("--heap", "--system", "--app", "com.x", "--duration", "10s")
         self.assertEqual([each["fill_policy"] for each in config["buffers"]], [["RING_BUFFER"]] * 2)

@@ -190,6 +190,8 @@ static void add_ftrace(struct builder *builder) {
         if (plan->sources[source])
             APPEND_LIST(builder, ftrace, ftrace_events, events_of[source]);
     APPEND_LIST(builder, ftrace, ftrace_events, builder->options->ftrace_events);
+    if (plan->traces_start_up)
+        APPEND_LIST(builder, ftrace, atrace_categories, "am wm view gfx res dalvik");
     APPEND_LIST(builder, ftrace, atrace_categories, builder->options->atrace_categories);
     if (!ftrace->n_ftrace_events && !ftrace->n_atrace_categories)
         return;

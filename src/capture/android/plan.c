@@ -109,6 +109,7 @@ static void choose_sources(struct android_plan *plan) {
             capture_field_is_available(capture_source_row(source), &plan->traits.platform, NULL);
     }
     plan->sources[SOURCE_TRACK_EVENTS] |= options->track_categories != NULL;
+    plan->traces_start_up = options->launch && plan->sources[SOURCE_ATRACE];
     plan->has_heap = options->heap && !plan->traits.lacks_heapprofd;
     plan->sampler = choose_sampler(options, &plan->traits);
     plan->uses_perfetto = plan->has_heap || plan->sampler == SAMPLER_PERFETTO ||
@@ -171,8 +172,8 @@ static int64_t estimate_bytes_per_second(const struct android_plan *plan) {
                       sources[SOURCE_CPU_FREQUENCY] * (MIB / 8) + sources[SOURCE_SYSCALLS] * MIB +
                       !!plan->options->ftrace_events * (MIB / 8) +
                       (plan->sampler == SAMPLER_PERFETTO) * plan->frequency_hz * 128;
-    return per_cpu * cpu_count + !!plan->options->atrace_categories * MIB + MIB / 4 +
-           plan->has_heap * MIB;
+    return per_cpu * cpu_count + (plan->options->atrace_categories || plan->traces_start_up) * MIB +
+           MIB / 4 + plan->has_heap * MIB;
 }
 
 static void tune_sizes(struct android_plan *plan) {

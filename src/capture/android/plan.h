@@ -25,6 +25,7 @@ struct android_plan {
     bool has_heap;
     enum capture_sampler sampler; /* SAMPLER_AUTO when the CPU is not sampled */
     bool sources[SOURCE_COUNT];
+    bool traces_start_up; /* Android's own sections, such as bindApplication */
 
     int64_t limit_ns; /* the duration, or the backstop of a capture that has none */
     int64_t frequency_hz, segment_ns;
