@@ -181,6 +181,10 @@ void capture_launch_stop(struct capture_launch *launch) {
     send_order(launch, CONTROL_STOP);
 }
 
+void capture_launch_hang_up(struct capture_launch *launch) {
+    send_order(launch, CONTROL_HANG_UP);
+}
+
 void capture_launch_detach(struct capture_launch *launch) {
     send_order(launch, CONTROL_DETACH);
 }

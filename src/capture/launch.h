@@ -32,6 +32,8 @@ struct launch_status capture_launch_wait(struct capture_launch *launch, enum cap
 const char *capture_launch_path(const struct capture_launch *launch);
 /* Ends the capture, and a program that it launched. Poll until PHASE_ENDED. */
 void capture_launch_stop(struct capture_launch *launch);
+/* Ends the capture with a finding that says why, and leaves its program running. */
+void capture_launch_hang_up(struct capture_launch *launch);
 void capture_launch_detach(struct capture_launch *launch);
 /* A recorder that still runs takes this as its viewer going. */
 void capture_launch_free(struct capture_launch *launch);

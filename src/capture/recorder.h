@@ -7,10 +7,11 @@
 
 struct capture_options;
 
-/* What a viewer writes to the control descriptor. Its end without either stops the capture. */
+/* What a viewer writes to the control descriptor. Its end without any stops the capture. */
 enum recorder_control {
     CONTROL_STOP = 's',
     CONTROL_DETACH = 'd',
+    CONTROL_HANG_UP = 'h', /* the viewer's terminal has gone */
 };
 
 /* What starts each message on the standard error of `stacktop record`. */

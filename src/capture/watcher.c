@@ -55,6 +55,8 @@ static void take_control(struct watcher *watcher) {
         watcher->is_detached = true;
     } else if (order == CONTROL_STOP) {
         stop(watcher, STOP_ASKED);
+    } else if (order == CONTROL_HANG_UP && !watcher->is_detached) {
+        stop(watcher, STOP_HANG_UP);
     }
 }
 

@@ -1,8 +1,10 @@
 #include "cli/live.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -92,6 +94,10 @@ static void say_ending(struct capture_launch *launch, struct launch_status statu
         command_say("the capture is in %s", path);
 }
 
+static bool has_terminal_hung_up(void) {
+    return !isatty(STDOUT_FILENO) && errno == EIO;
+}
+
 /* Returns whether the recorder failed, which it has then said itself. */
 static bool end_recorder(struct live *live) {
     struct launch_status status = capture_launch_poll(live->launch);
@@ -102,6 +108,8 @@ static bool end_recorder(struct live *live) {
     }
     if (status.phase != PHASE_ENDED)
         command_say("stopping the capture...");
+    if (has_terminal_hung_up())
+        capture_launch_hang_up(live->launch);
     capture_launch_stop(live->launch);
     status = capture_launch_wait(live->launch, PHASE_ENDED);
     say_ending(live->launch, status);

@@ -1,6 +1,7 @@
 """Watching a capture as it is made."""
 import os
 import re
+import signal
 import subprocess
 
 from support.case import Case
@@ -89,8 +90,11 @@ class Live(Case):
     def test_a_hang_up_stops_and_saves_the_capture(self):
         screen = self.launch()
         pid = self.program_pid(screen)
+        self.addCleanup(os.kill, pid, signal.SIGKILL)
         screen.tmux("respawn-pane", "-k", "cat")
-        self.wait_until(lambda: not is_running(pid) and not os.path.exists(f"{self.capture}.state"), "the end")
+        self.wait_until(lambda: not os.path.exists(f"{self.capture}.state"), "the end")
+        self.assertTrue(is_running(pid))
+        self.assertIn("capture-stopped", self.health(self.capture))
         self.assertIn("first", self.top(self.capture))
 
     def test_a_retry_keeps_the_first_capture(self):
