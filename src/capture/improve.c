@@ -49,11 +49,14 @@ static char *sample_less_often(struct capture_options *options) {
     return memory_format("%" PRId64 " samples a second", options->frequency_hz);
 }
 
-static char *unwind_further(struct capture_options *options) {
-    if (options->cpu && options->call_graph == CALL_GRAPH_FRAME_POINTERS) {
-        options->call_graph = CALL_GRAPH_DWARF;
-        return memory_text("DWARF unwinding");
-    }
+static char *unwind_by_tables(struct capture_options *options) {
+    if (!options->cpu || options->call_graph != CALL_GRAPH_FRAME_POINTERS)
+        return NULL;
+    options->call_graph = CALL_GRAPH_DWARF;
+    return memory_text("DWARF unwinding");
+}
+
+static char *copy_more_stack(struct capture_options *options) {
     if (!options->cpu || options->stack_bytes >= CAPTURE_MOST_STACK_BYTES)
         return NULL;
     options->stack_bytes = CAPTURE_MOST_STACK_BYTES;
@@ -83,17 +86,21 @@ static char *try_simpleperf(struct capture_options *options) {
     return memory_text("simpleperf");
 }
 
-char *capture_options_improve(struct capture_options *options, const char *health_id) {
+char *capture_options_improve(struct capture_options *options, const struct finding *finding) {
     static const struct {
         const char *health_id;
         char *(*improve)(struct capture_options *options);
+        /* Where several causes share an id: the option that this one's message names as its cure.
+         */
+        const char *option;
     } cures[] = {
         {"heap-buffer-overran", relieve_heap_buffer},
         {"size-limit-reached", raise_size_limit},
         {"packets-lost", enlarge_buffers},
         {"perf-records-lost", sample_less_often},
         {"perf-samples-skipped", sample_less_often},
-        {"broken-stacks", unwind_further},
+        {"broken-stacks", copy_more_stack, "--stack-size"},
+        {"broken-stacks", unwind_by_tables, "--call-graph dwarf"},
         {"heap-rejected", start_afresh},
         {"target-ended", start_afresh},
         {"nothing-allocated", look_closer},
@@ -101,7 +108,8 @@ char *capture_options_improve(struct capture_options *options, const char *healt
         {"empty-capture", look_closer},
     };
     for (size_t i = 0; i < COUNT_OF(cures); i++)
-        if (strcmp(cures[i].health_id, health_id) == 0)
+        if (strcmp(cures[i].health_id, finding->id) == 0 &&
+            (!cures[i].option || strstr(finding->message, cures[i].option)))
             return cures[i].improve(options);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/option.h"
 #include "base/vector.h"
+#include "model/health.h"
 
 enum {
     CAPTURE_DEFAULT_FREQUENCY_HZ = 1000,
@@ -115,9 +116,9 @@ void capture_options_to_arguments(const struct capture_options *options, vector_
 /* The same as one line for a shell, without the program's name. The caller frees it. */
 char *capture_options_to_text(const struct capture_options *options);
 
-/* Changes the options so that a new capture avoids the health finding with this id. Returns what
+/* Changes the options so that a new capture avoids this finding. Returns what
  * changed, in a few words that the caller frees; NULL, with nothing changed, if no option helps. */
-char *capture_options_improve(struct capture_options *options, const char *health_id);
+char *capture_options_improve(struct capture_options *options, const struct finding *finding);
 
 void capture_options_copy(struct capture_options *to, const struct capture_options *from);
 void capture_options_free(struct capture_options *options);

@@ -59,7 +59,7 @@ const struct finding *recording_find_retry(const struct browser *browser,
     vector_each (finding, &browser->summary->health) {
         struct capture_options trial = {0};
         capture_options_copy(&trial, browser->source->options);
-        char *improvement = capture_options_improve(options ? options : &trial, finding->id);
+        char *improvement = capture_options_improve(options ? options : &trial, finding);
         capture_options_free(&trial);
         if (improvement) {
             error_set(change, "%s", improvement);

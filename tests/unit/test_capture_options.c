@@ -61,6 +61,13 @@ UNIT_TEST(capture_options_come_back_from_arguments_and_specs) {
     }
 }
 
+UNIT_TEST(capture_options_improve_only_what_a_finding_blames) {
+    struct capture_options options = {.cpu = true, .heap = true};
+    struct finding finding = {"broken-stacks", "Allocation stacks lack unwind tables."};
+    assert_null(capture_options_improve(&options, &finding));
+    assert_int_equal(options.stack_bytes, 0);
+}
+
 UNIT_TEST(capture_options_improve_within_their_ranges) {
     static const char *const ids[] = {"heap-buffer-overran", "size-limit-reached",
                                       "packets-lost",        "perf-records-lost",
@@ -68,7 +75,8 @@ UNIT_TEST(capture_options_improve_within_their_ranges) {
     for (size_t id = 0; id < COUNT_OF(ids); id++) {
         struct capture_options options = {.cpu = true, .heap = true, .device = "PHONE"};
         for (int round = 0; round < 40; round++) {
-            char *change = capture_options_improve(&options, ids[id]);
+            char *change = capture_options_improve(
+                &options, &(struct finding){(char *)ids[id], "Give --stack-size."});
             assert_true(change || round > 0);
             free(change);
             struct capture_options parsed = {0};

@@ -53,8 +53,7 @@ static const struct {
                               "Call chains end at once, or at an address where no code is, as they "
                               "do in code without frame pointers.",
                               "Build with -fno-omit-frame-pointer, or record with --call-graph "
-                              "dwarf.",
-                              "Build with -fno-omit-frame-pointer."},
+                              "dwarf."},
     [TROUBLE_CHAIN_CUT] = {"broken-stacks", SEVERITY_WARNING,
                            "Stacks lack their outermost callers, because they have more frames "
                            "than the kernel follows.",
