@@ -96,13 +96,14 @@ static struct placement part_of(struct placement whole, enum side side, uint64_t
 static struct placements *keep(struct placements *node, enum side side, uint64_t address) {
     if (!node)
         return NULL;
+    node = make_private(node);
     struct placement part = part_of(node->placement, side, address);
     if (part.start >= part.end) {
-        struct placements *rest = placements_share(node->children[side]);
-        placements_release(node);
+        struct placements *rest = node->children[side];
+        placements_release(node->children[!side]);
+        free(node);
         return keep(rest, side, address);
     }
-    node = make_private(node);
     node->placement = part;
     node->children[!side] = keep(node->children[!side], side, address);
     return balance(node);
