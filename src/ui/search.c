@@ -56,13 +56,38 @@ static int compare_nodes(const struct tree *tree, node_id a, node_id b) {
     return by_size ? by_size : COMPARE(a, b);
 }
 
+/* A bottom-up tree has only the callers that have been looked at. This opens it along a heavy
+ * stack of the heaviest match, from that stack's end. */
+static void open_to_match(struct browser *browser) {
+    const struct tree *source = browser->tree;
+    node_id match = 0;
+    vector_each (node, &browser->survey->heaviest)
+        if (*node && search_has_function(browser, source->nodes.items[*node].function) &&
+            (!match || compare_nodes(source, *node, match) < 0))
+            match = *node;
+    if (!match)
+        return;
+    node_id end = match;
+    while (source->nodes.items[end].child_count) {
+        const struct node *parent = &source->nodes.items[end];
+        end = parent->first_child;
+        for (uint32_t i = 1; i < parent->child_count; i++)
+            if (compare_nodes(source, parent->first_child + i, end) < 0)
+                end = parent->first_child + i;
+    }
+    node_id opened = 0;
+    for (; end >= match; end = source->nodes.items[end].parent)
+        opened = tree_child(selection_tree(browser), opened, source->nodes.items[end].function);
+}
+
 bool search_find_node(struct browser *browser, int direction) {
     if (!browser->tree)
         return false;
     struct tree *tree = selection_tree(browser);
     node_id current = selection_node(browser), first = 0, next = 0;
     bool is_on_match = search_has_function(browser, tree->nodes.items[current].function);
-    tree_expand(tree, 0);
+    if (tree->inversion)
+        open_to_match(browser);
     for (node_id node = 1; node < tree->nodes.count; node++) {
         if (!search_has_function(browser, tree->nodes.items[node].function))
             continue;
@@ -92,9 +117,13 @@ bool search_find_row(struct list *list, int direction, bool (*matches)(void *sta
 static void step(void *target, int which) {
     struct browser *browser = target;
     const struct view *view = tabs[browser->tab].view;
-    if (!browser->summary || !view->find ||
-        !view->find(browser_view_state(browser), which ? -1 : 1))
+    if (browser->summary && view->find && view->find(browser_view_state(browser), which ? -1 : 1))
+        return;
+    struct error error;
+    if (pattern_check(browser->search.pattern, &error))
         browser_say(browser, ROLE_WARNING, "Nothing here matches %s", browser->search.text);
+    else
+        browser_say(browser, ROLE_ERROR, "%s", error.message);
 }
 
 static bool accept(void *target, int label, const char *text, struct error *error) {

@@ -20,7 +20,7 @@ extern const struct question survey_question;
 /* Any thread may call these two. */
 struct survey *survey_hold(struct survey *survey);
 /* Takes NULL. */
-void survey_release(void *survey);
+void survey_release(void *answer);
 
 /* 0 when the function is not in the tree. */
 static inline node_id survey_heaviest(const struct survey *survey, function_id function) {

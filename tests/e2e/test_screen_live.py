@@ -128,3 +128,13 @@ class OnThePhone(CaptureCase):
         screen.wait("data lost", "R retry: a blocking buffer of 128 MiB", "●")
         screen.press("R").wait("R retry: a blocking buffer of 256 MiB")
         screen.press("q").wait("an earlier capture", "[exit 0]")
+
+    def test_the_cause_of_a_loss_comes_before_a_warning(self):
+        self.attach(12)
+        self.give_simpleperf()  # which was throttled, while the heap profile has a broken stack
+        screen = Screen(self, "--cpu", "--heap", "--app", GAME, "-o", self.out, size=(200, 30))
+        screen.wait("data lost", "Growth")
+        screen.press("E").wait("ended")
+        findings = {finding["id"]: finding["message"] for finding in self.json("info", self.out)["health"]}
+        screen.wait(findings["perf-throttled"][:40], without=findings["broken-stacks"][:40])
+        screen.press("q").wait_exit()

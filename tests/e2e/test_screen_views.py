@@ -64,6 +64,11 @@ class Stacks(Case):
         screen.wait(without="needle")
         screen.type("/nee\n").wait("▏needle", without="big")
 
+    def test_a_bottom_up_search_reaches_callers_that_were_never_opened(self):
+        screen = self.open()
+        screen.press("2", "i").wait("then its callers", without="render")
+        screen.type("/render\n").wait(selected("render"), "total 40 ")
+
     def test_a_runaway_pattern_is_stopped(self):
         screen = self.open("main;" + "a" * 60 + "! 1\n")
         screen.type("/(a+)+$\n").wait("backtracks")

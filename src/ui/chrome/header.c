@@ -202,26 +202,32 @@ static void draw_tabs(struct browser *browser, struct box line) {
     }
 }
 
-static const char *gravest_news(const struct browser *browser, const struct finding *retry) {
+/* The first that is a loss or, with no stacks to look at, a warning. */
+static const struct finding *gravest_finding(const struct browser *browser) {
+    if (browser->summary)
+        vector_each (finding, &browser->summary->health)
+            if (finding->severity == SEVERITY_LOSS ||
+                (finding->severity == SEVERITY_WARNING && !browser_has_stacks(browser)))
+                return finding;
+    return NULL;
+}
+
+static const char *gravest_news(const struct browser *browser, const struct finding *finding) {
     const struct recording_status *recording = &browser->recording;
     if (browser->status.phase == LOAD_FAILED)
         return browser->status.error.message;
     if (recording->has_failed || (recording->is_running && recording->phase == PHASE_RECONNECTING))
         return recording->note;
-    if (retry)
-        return retry->message;
-    if (browser->summary)
-        vector_each (finding, &browser->summary->health)
-            if (finding->severity == SEVERITY_LOSS ||
-                (finding->severity == SEVERITY_WARNING && !browser_has_stacks(browser)))
-                return finding->message;
-    return NULL;
+    return finding ? finding->message : NULL;
 }
 
 static void draw_banner(struct browser *browser, struct box *body) {
     struct error change;
     const struct finding *retry = recording_find_retry(browser, NULL, &change);
-    const char *news = gravest_news(browser, retry);
+    const struct finding *gravest = gravest_finding(browser);
+    if (retry && gravest && gravest->severity > retry->severity)
+        retry = NULL;
+    const char *news = gravest_news(browser, retry ? retry : gravest);
     if (!news || tabs[browser->tab].view == &health_view)
         return;
     int height = MIN(canvas_paragraph_height(news, body->width - 4), BANNER_ROWS);

@@ -7,12 +7,13 @@
 
 #include "ui/dialog.h"
 #include "ui/timeline/drawing.h"
+#include "ui/toolkit/input.h"
 
 struct search_question {
     int64_t time_ns;
     int32_t direction;
     uint32_t serial;
-    char pattern[512];
+    char pattern[INPUT_LIMIT_BYTES];
 };
 
 struct timeline_state {

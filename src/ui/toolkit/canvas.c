@@ -310,6 +310,7 @@ void canvas_paragraph(struct canvas *canvas, struct box *box, style look, const 
         const char *start = text;
         size_t length = canvas_wrap(&text, box->width);
         struct box line = box_take_top(box, 1);
+        length = box->height ? length : strcspn(start, "\n");
         canvas_format(canvas, &line, look, "%.*s", (int)length, start);
     }
 }

@@ -70,7 +70,8 @@ void canvas_put_name(struct canvas *canvas, struct box *line, style look, const 
  * Returns the room that the label left. */
 struct box canvas_block(struct canvas *canvas, struct box line, style look, const char *name);
 
-/* Wraps at spaces and line breaks, and cuts the rows that it used off `box`. */
+/* Wraps at spaces and line breaks, and cuts the rows that it used off `box`. A line that the box
+ * cuts short ends in an ellipsis. */
 void canvas_paragraph(struct canvas *canvas, struct box *box, style look, const char *text);
 int canvas_paragraph_height(const char *text, int width);
 /* Returns the length in bytes of the row that starts at `*text`, and steps to the next row. */
