@@ -10,7 +10,8 @@
 static char *slices_heading(const struct report_request *request,
                             const struct slice_table *slices) {
     struct buffer heading = {0};
-    buffer_format(&heading, "finished slices by %s", slices->key);
+    buffer_append_text(&heading,
+                       request->query->slice_key ? "finished slices" : "finished slices by name");
     if (slices->unfinished_count)
         buffer_format(&heading, " (%s never end)",
                       units_format(slices->unfinished_count, "count").text);

@@ -98,6 +98,9 @@ static const char *arguments_at(const char *name, const char *at) {
     if (*at == '<' && at > name && (!strchr(":. <(&[", at[-1])))
         return at;
     bool is_go_or_tag = *at == '[' && at > name && is_word(at[-1]) && at[1] != ']';
+    /* Folded stacks mark a kind of code, as in "run_[j]". */
+    if (is_go_or_tag && at[-1] == '_' && at[1] && strcmp(at + 2, "]") == 0)
+        return NULL;
     return is_go_or_tag ? at : NULL;
 }
 

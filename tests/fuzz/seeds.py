@@ -242,6 +242,8 @@ def service_replies():
     yield 3, sized(b"OKAY")
     for number in 4, 5:
         yield number, sized(entry, b"a.perfetto-trace") + b"DONE" + bytes(16)
+        wide = b"DNT2" + struct.pack("<I2Q4I4q", 0, 1, 2, 0o100644, 1, 0, 0, 5 << 32, 9, 9, 9)
+        yield number, sized(wide, b"a.perfetto-trace") + b"DONE" + bytes(72)
 
 
 def adb_wire():

@@ -81,6 +81,7 @@ UNIT_TEST(symbols_names_shorten_step_by_step) {
         {"com.example.Scene.<init>", 14, "Scene.<init>"},
         {"net/http.(*Server).Serve", 16, "(*Server).Serve"},
         {"main.Map[go.shape.int].func1", 10, "Map.func1"},
+        {"io.netty.Channel.flush_[j]", 10, "flush_[j]"},
         {"libgame.so+0x1a2b", 10, "libgame..."},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
