@@ -51,6 +51,23 @@ class Routes(RouteCase):
     def test_over_usb(self):
         self.check_over_usb()
 
+    def test_a_server_is_asked_for_a_usb_port_with_either_of_its_backends(self):
+        release = "adb kill-server; while [ -e /sys/bus/usb/devices/1-1:1.0/driver ]; do :; done"
+        self.addCleanup(self.shell, release, status=None)
+        for uses_libusb in (0, 1):
+            self.shell(f"ADB_EMU=0 ADB_MDNS=0 ADB_LIBUSB={uses_libusb} adb -d wait-for-device")
+            self.assertEqual((self.usb_entry()["kind"], self.usb_entry()["state"]), ("adb", "device"))
+            self.assertIn("lab-vm", self.guest_stacktop("devices", "--device", "usb:1-1").stdout)
+            self.shell(release)
+
+    def test_a_size_past_4_gib_is_listed(self):
+        self.addCleanup(self.shell, "rm /data/misc/perfetto-traces/long /sdcard/gmon.out")
+        self.shell("mkdir -p /sdcard; truncate -s 5368709120 /data/misc/perfetto-traces/long"
+                   " /sdcard/gmon.out; touch -d @1700000000 /data/misc/perfetto-traces/long")
+        rows = self.json("pull", "--list", env=self.env | {"TZ": "UTC"})
+        self.assertEqual([row["size_bytes"] for row in rows], [5 << 30] * 2)
+        self.assertEqual(rows[1]["modified"], "2023-11-14 22:13:20")
+
     def test_transfers_that_end_on_a_whole_usb_packet(self):
         # A request is 8 bytes and the path; the reply is the content and 16 bytes.
         path = "/tmp/" + "d" * 250 + "/" + "f" * 248
