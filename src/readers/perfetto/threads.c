@@ -112,8 +112,8 @@ void threads_release(struct threads *threads, int64_t tid, int64_t time_ns) {
 
 void threads_reclaim(struct threads *threads, int64_t tid, int64_t time_ns) {
     thread_id thread = threads_find(threads, tid, time_ns);
-    const struct stream *states = threads_life(threads, thread)->states;
-    if (states && states->count && states->first_ns < time_ns)
+    const struct thread_life *life = threads_life(threads, thread);
+    if (life->states && life->named_ns < time_ns) /* every switch and waking names its thread */
         threads_end(threads, thread, time_ns - 1);
 }
 

@@ -38,6 +38,8 @@ struct stream *tracks_find(struct tracks *tracks, struct track_key key) {
                         (struct keyed_stream){
                             key, stream_create(&tracks->profile->timeline, key.kind, track)});
             *index = vector_last(&tracks->streams).stream->id = (uint32_t)tracks->streams.count;
+            if (key.process && !key.thread && key.kind != STREAM_COUNTER)
+                tasks_add_main_thread(&tracks->profile->tasks, key.process);
         }
         if (memcmp(&tracks->streams.items[*index - 1].key, &key, sizeof key) == 0)
             return tracks->streams.items[*index - 1].stream;
@@ -166,8 +168,6 @@ void tracks_settle(struct tracks *tracks, bool is_end) {
     vector_each (track, &profile->timeline.tracks)
         if (track->thread)
             track->process = profile->tasks.threads.items[track->thread].process;
-        else if (track->process && track->lanes.count)
-            tasks_add_main_thread(&profile->tasks, track->process);
     if (profile->timeline.slice_count && !profile_find_metric(profile, "slice-time"))
         profile_add_metric(profile, (struct metric){"slice-time", "ns", METRIC_SLICES});
 }
