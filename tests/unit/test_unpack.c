@@ -5,16 +5,38 @@
 #include "readers/perfetto/unpack.h"
 #include "unit.h"
 
+/* Leaves only the numbers of unknown fields, which is all that the direct way promises. */
+static void empty_unknown_fields(ProtobufCMessage *message) {
+    for (size_t i = 0; i < message->n_unknown_fields; i++)
+        message->unknown_fields[i] =
+            (ProtobufCMessageUnknownField){message->unknown_fields[i].tag, .data = (uint8_t *)""};
+    for (size_t i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        void *member = (char *)message + field->offset,
+             *quantifier = (char *)message + field->quantifier_offset;
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
+            (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && *(uint32_t *)quantifier != field->id))
+            continue;
+        if (field->label == PROTOBUF_C_LABEL_REPEATED)
+            for (size_t k = 0; k < *(size_t *)quantifier; k++)
+                empty_unknown_fields((*(ProtobufCMessage ***)member)[k]);
+        else if (*(ProtobufCMessage **)member)
+            empty_unknown_fields(*(ProtobufCMessage **)member);
+    }
+}
+
 static void compare(const uint8_t *bytes, size_t size) {
     struct arena arena = {0};
     ProtobufCAllocator allocator = protobuf_allocator(&arena);
-    const ProtobufCMessage *ours = unpack_message(&trace__packet__descriptor, bytes, size, &arena);
-    const ProtobufCMessage *theirs =
+    ProtobufCMessage *ours = unpack_message(&trace__packet__descriptor, bytes, size, &arena);
+    ProtobufCMessage *theirs =
         protobuf_c_message_unpack(&trace__packet__descriptor, &allocator, size, bytes);
     /* A varint may be padded further than protobuf-c allows. */
     assert_true(ours || !theirs);
     if (ours && theirs) {
         struct buffer our_bytes = {0}, their_bytes = {0};
+        empty_unknown_fields(ours);
+        empty_unknown_fields(theirs);
         protobuf_append(&our_bytes, ours);
         protobuf_append(&their_bytes, theirs);
         assert_int_equal(our_bytes.size, their_bytes.size);

@@ -112,7 +112,8 @@ static bool add_value(struct mark *mark) {
 bool atrace_read(struct threads *threads, thread_id writer, int64_t time_ns, const char *text) {
     struct mark mark = {threads, writer, .rest = {text, strlen(text)},
                         .event = {time_ns, .is_from_kernel = true}};
-    while (mark.rest.length && strchr("\r\n", text[mark.rest.length - 1]))
+    while (mark.rest.length &&
+           (text[mark.rest.length - 1] == '\n' || text[mark.rest.length - 1] == '\r'))
         mark.rest.length--;
     if (take_first(&mark.rest).length != 1)
         return text_starts_with(text, "trace_event_clock_sync:");

@@ -91,6 +91,8 @@ void descriptors_read_thread(struct descriptors *descriptors, struct sequence *s
 }
 
 struct descriptor *descriptors_find(struct descriptors *descriptors, uint64_t uuid) {
+    if (descriptors->known.count && descriptors->known.items[descriptors->last_index].uuid == uuid)
+        return &descriptors->known.items[descriptors->last_index];
     uint32_t *index = map_insert(&descriptors->indexes, uuid);
     if (!*index) {
         /* Track 0 is the whole trace's, and needs no description. */
@@ -98,6 +100,7 @@ struct descriptor *descriptors_find(struct descriptors *descriptors, uint64_t uu
                     (struct descriptor){uuid, .multiplier = 1, .is_described = !uuid});
         *index = (uint32_t)descriptors->known.count;
     }
+    descriptors->last_index = *index - 1;
     return &descriptors->known.items[*index - 1];
 }
 
@@ -206,6 +209,8 @@ static bool describe_late(struct descriptors *descriptors, const struct descript
     if (descriptor->slices)
         stream_describe(descriptor->slices, timeline, descriptor->name, owner.thread,
                         owner.process);
+    if (descriptor->slices && owner.process && !owner.thread)
+        tasks_add_main_thread(&descriptors->threads->profile->tasks, owner.process);
     if (descriptor->values) {
         stream_describe(descriptor->values, timeline, descriptor->name, owner.thread,
                         owner.process);

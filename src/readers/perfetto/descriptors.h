@@ -26,6 +26,7 @@ struct descriptors {
     struct map indexes;   /* by uuid; index + 1 */
     vector_u32 unsettled; /* of those that had events before their owner was known */
     struct map outer_ids; /* by a process and an id within its pid namespace */
+    uint32_t last_index;  /* that was found */
     bool has_news;
 };
 

@@ -1,11 +1,16 @@
 #include "readers/perfetto/nesting.h"
 
+enum {
+    SLICES_AHEAD = 4
+};
+
 /* A step is the kind of its event, and these. */
 enum {
     STEP_KIND = 0x0f,
     STEP_FROM_KERNEL = 0x10,
     STEP_KEPT = 0x20,
     STEP_SKIPPED = 0x40,
+    STEP_OPTIONAL = 0x80,
 };
 
 /* Returns whether the event makes no slice, and counts it, or with -1 takes that back. */
@@ -33,8 +38,10 @@ static void add_slice(struct nesting *nesting, struct timeline *timeline,
     struct track *track = &timeline->tracks.items[nesting->track];
     int64_t end_ns = event->kind == EVENT_INSTANT ? event->time_ns : SLICE_UNFINISHED;
     vector_extend(&track->lanes, (size_t)nesting->depth + 1);
-    vector_push(&track->lanes.items[nesting->depth],
-                (struct slice){event->time_ns, end_ns, event->name, event->arguments});
+    slice_lane *lane = &track->lanes.items[nesting->depth];
+    vector_push(lane, (struct slice){event->time_ns, end_ns, event->name, event->arguments});
+    /* Too many lanes grow at once for the processor to foresee their next cache lines. */
+    __builtin_prefetch(lane->items + MIN(lane->count + SLICES_AHEAD, lane->capacity), 1);
     timeline->slice_count++;
 }
 
@@ -44,7 +51,8 @@ static struct slice *last_slice(const struct nesting *nesting, struct timeline *
 
 void nesting_apply(struct nesting *nesting, struct profile *profile, struct nesting_faults *faults,
                    const struct event *event) {
-    uint8_t step = event->kind | (event->is_from_kernel ? STEP_FROM_KERNEL : 0);
+    uint8_t step = event->kind | (event->is_from_kernel ? STEP_FROM_KERNEL : 0) |
+                   (event->is_optional ? STEP_OPTIONAL : 0);
     string_id replaced_arguments = 0;
     if (skip(nesting, faults, event, 1)) {
         step |= STEP_SKIPPED | STEP_KEPT;
@@ -59,15 +67,15 @@ void nesting_apply(struct nesting *nesting, struct profile *profile, struct nest
     } else if (--nesting->depth < NESTING_DEEPEST) {
         struct slice *slice = last_slice(nesting, &profile->timeline);
         slice->end_ns = event->time_ns;
-        replaced_arguments = slice->arguments;
         if (event->arguments) {
+            replaced_arguments = slice->arguments;
             slice->arguments = join_arguments(profile, slice->arguments, event->arguments);
             step |= STEP_KEPT;
         }
     } else {
         step |= STEP_KEPT;
     }
-    if (event->rank || event->is_optional || step & STEP_KEPT) {
+    if (event->rank || step & STEP_KEPT) {
         step |= STEP_KEPT;
         vector_push(&nesting->kept, *event);
         vector_last(&nesting->kept).cookie = replaced_arguments;
@@ -92,7 +100,9 @@ static void remove_slice(struct nesting *nesting, struct timeline *timeline, str
 struct event nesting_undo(struct nesting *nesting, struct profile *profile,
                           struct nesting_faults *faults) {
     uint8_t step = nesting->steps.items[--nesting->steps.count];
-    struct event event = {.kind = step & STEP_KIND, .is_from_kernel = step & STEP_FROM_KERNEL};
+    struct event event = {.kind = step & STEP_KIND,
+                          .is_from_kernel = step & STEP_FROM_KERNEL,
+                          .is_optional = step & STEP_OPTIONAL};
     if (step & STEP_KEPT)
         event = nesting->kept.items[--nesting->kept.count];
     if (step & STEP_SKIPPED) {
@@ -108,7 +118,7 @@ struct event nesting_undo(struct nesting *nesting, struct profile *profile,
             struct slice *slice = last_slice(nesting, &profile->timeline);
             event.time_ns = slice->end_ns;
             slice->end_ns = SLICE_UNFINISHED;
-            if (step & STEP_KEPT)
+            if (event.arguments)
                 slice->arguments = (string_id)event.cookie;
         }
         nesting->depth++;

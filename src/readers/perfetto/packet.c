@@ -85,6 +85,13 @@ void packet_decode(struct packet *packet, const uint8_t *body, size_t size, stru
             read_number(packet, &field);
             continue;
         }
+        if (field.number == FIELD_TRACK_EVENT) { /* the commonest by far needs no search */
+            packet->field = FIELD_TRACK_EVENT;
+            packet->payload =
+                unpack_message(&trace__track_event__descriptor, field.bytes, field.value, arena);
+            packet->is_malformed |= !packet->payload;
+            continue;
+        }
         const ProtobufCFieldDescriptor *known = describe(field.number);
         void *message = known ? unpack(known, &field, arena) : NULL;
         if (known && !message) {

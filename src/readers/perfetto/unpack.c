@@ -1,12 +1,17 @@
 /* protobuf-c scans a message into a list before it parses it, which for the millions of tiny
- * samples and events in a trace was two fifths of the whole load. So a message that holds only
- * known plain numbers, strings and submessages is filled in directly, by protobuf-c's descriptors.
- * Anything else, such as a packed, unknown, fixed-size or twice-given field, goes to protobuf-c. */
+ * samples and events in a trace was two fifths of the whole load. So a message is filled in
+ * directly, by protobuf-c's descriptors. One with another kind of field, such as a packed,
+ * fixed-size or twice-given one, goes to protobuf-c. */
 #include "readers/perfetto/unpack.h"
 
 #include <string.h>
 
 #include "base/wire.h"
+
+enum {
+    USUAL_REPEATS = 16,
+    USUAL_UNKNOWN_FIELDS = 2,
+};
 
 /* Fields mostly come in the order of their numbers, so the search starts at the previous one. */
 static inline const ProtobufCFieldDescriptor *
@@ -20,22 +25,24 @@ find_field(const ProtobufCMessageDescriptor *descriptor, const ProtobufCFieldDes
     return NULL;
 }
 
+/* Adds an item to an array that only this function has grown, and returns it. The array starts with
+ * room for `first_count`, a power of two, and doubles. */
+static inline void *append(void *array, size_t count, size_t first_count, size_t size,
+                           struct arena *arena) {
+    char **items = array;
+    if (!count)
+        *items = arena_allocate(arena, first_count * size);
+    else if (count >= first_count && !(count & (count - 1)))
+        *items = memcpy(arena_allocate(arena, 2 * count * size), *items, count * size);
+    return *items + count * size;
+}
+
 /* Where the field's next value goes, which is then marked as present; NULL when it has one. */
 __attribute__((always_inline)) static inline void *
 place_for(char *message, const ProtobufCFieldDescriptor *known, size_t size, struct arena *arena) {
-    enum {
-        FIRST_CAPACITY = 16
-    };
     void *member = message + known->offset, *quantifier = message + known->quantifier_offset;
-    if (known->label == PROTOBUF_C_LABEL_REPEATED) {
-        size_t count = (*(size_t *)quantifier)++;
-        char **items = member;
-        if (!count)
-            *items = arena_allocate(arena, FIRST_CAPACITY * size);
-        else if (count >= FIRST_CAPACITY && !(count & (count - 1)))
-            *items = memcpy(arena_allocate(arena, 2 * count * size), *items, count * size);
-        return *items + count * size;
-    }
+    if (known->label == PROTOBUF_C_LABEL_REPEATED)
+        return append(member, (*(size_t *)quantifier)++, USUAL_REPEATS, size, arena);
     if (!known->quantifier_offset)
         return *(void **)member ? NULL : member;
     if (*(uint32_t *)quantifier)
@@ -80,6 +87,16 @@ static inline bool put(char *message, const ProtobufCFieldDescriptor *known,
     }
 }
 
+/* Real writers fill in many fields that the schema leaves out. Only their numbers are kept. */
+static bool put_unknown(ProtobufCMessage *message, const struct wire_field *field,
+                        struct arena *arena) {
+    ProtobufCMessageUnknownField *unknown =
+        append(&message->unknown_fields, message->n_unknown_fields++, USUAL_UNKNOWN_FIELDS,
+               sizeof *unknown, arena);
+    *unknown = (ProtobufCMessageUnknownField){(uint32_t)field->number};
+    return field->number <= UINT32_MAX;
+}
+
 /* It recurs only as deep as the schema, in which no message holds itself and every default is zero.
  */
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes,
@@ -90,8 +107,11 @@ void *unpack_message(const ProtobufCMessageDescriptor *descriptor, const uint8_t
     struct wire wire = {bytes, bytes + size};
     struct wire_field field;
     for (const ProtobufCFieldDescriptor *known = NULL; wire.at < wire.end;) {
-        known = wire_read_field(&wire, &field) ? find_field(descriptor, known, field.number) : NULL;
-        if (!known || !put(message, known, &field, arena)) {
+        if (!wire_read_field(&wire, &field))
+            return NULL;
+        known = find_field(descriptor, known, field.number);
+        if (known ? !put(message, known, &field, arena)
+                  : !put_unknown((ProtobufCMessage *)message, &field, arena)) {
             ProtobufCAllocator allocator = protobuf_allocator(arena);
             return protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
         }
