@@ -45,6 +45,14 @@ class CpuSamples(TraceCase):
                          {"samples": 3, "cpu-cycles": 150, "page-faults": 5, "off-cpu": 1000})
         self.assertEqual(self.folded(path, "--metric", "cpu-cycles"), {"main;a": 100, "main;b": 50})
 
+    def test_a_trace_opens_on_its_event_when_the_periods_differ(self):
+        for counts, metric in ((10, 20), "samples"), ((10, 900), "page-faults"):
+            stacks = Stacks()
+            path = self.trace(timebase(counter=2), *(stacks.sample(count, "main", count=count) for count in counts))
+            self.assertEqual(self.json("report", path)["metric"], metric)
+        path = self.trace(path.read_bytes(), Stacks(sequence=3).dump(1000, {"main": (8, 0, 1, 0)}))
+        self.assertEqual(self.json("report", path)["metric"], "unreleased-bytes")
+
     def test_counts_of_an_old_service_give_no_metric(self):
         path = self.trace(packet({45: {4: "Perfetto v34.0"}}, sequence=1), timebase(counter=10),
                           Stacks().sample(1, "main", count=100))

@@ -1,5 +1,5 @@
 /* The counters of the system: memory, frequencies, the battery and power rails. Their names and
- * values are trace_processor's. */
+ * values follow trace_processor's. */
 #pragma once
 
 #include "readers/perfetto/clocks.h"

@@ -28,7 +28,7 @@ struct event_table {
     size_t column_count;
     int64_t period_ns;
     struct samples *samples; /* NULL until the first sample */
-    bool is_weighted, holds_totals;
+    bool is_weighted, holds_totals, weights_vary;
 };
 
 struct counts {
@@ -157,20 +157,26 @@ void cpu_samples_read_defaults(struct cpu_samples *cpu, struct sequence *sequenc
         sampler->table->period_ns = is_clock && period ? period : interval_ns;
 }
 
-/* `samples` counts the first event that was declared. The others that have no weights are counted
- * under their own names. */
+/* The first event that was declared and has samples of running threads; NULL when none has. */
+static const struct event_table *main_table(const struct cpu_samples *cpu) {
+    vector_each (table, &cpu->tables)
+        if ((*table)->samples && (*table)->samples->kind == SAMPLES_CPU)
+            return *table;
+    return NULL;
+}
+
+/* `samples` counts the main event. Others that have no weights are counted under their own names.
+ */
 static void publish_metrics(struct cpu_samples *cpu) {
     struct profile *profile = cpu->profile;
-    bool has_main = false;
     vector_each (entry, &cpu->tables) {
         const struct event_table *table = *entry;
         struct metric metric = {"samples", "count", METRIC_FLOW, table->samples,
                                 METRIC_COUNTS_ROWS};
         if (!table->samples)
             continue;
-        if (!has_main && table->samples->kind == SAMPLES_CPU) {
+        if (table == main_table(cpu)) {
             profile_add_metric(profile, metric);
-            has_main = true;
         } else if (!table->is_weighted) {
             char *name = memory_format(
                 "%s-samples",
@@ -209,6 +215,8 @@ static void add_row(struct cpu_samples *cpu, struct event_table *table, struct s
         publish_metrics(cpu);
     }
     samples_add(table->samples, row, weights ? weights : no_weights);
+    if (table->is_weighted && weights)
+        table->weights_vary |= weights[0] != table->samples->values.items[0];
     if (cpu_number != NO_CPU)
         samples_set_cpu(table->samples, (uint32_t)cpu_number);
 }
@@ -342,7 +350,18 @@ void cpu_samples_read_streaming(struct cpu_samples *cpu, struct sequence *sequen
     }
 }
 
+/* A count of samples misstates the shares of an event whose period the kernel keeps adjusting. */
+static void choose_default_metric(struct cpu_samples *cpu) {
+    struct profile *profile = cpu->profile;
+    const struct event_table *table = main_table(cpu);
+    if (!table || profile->heap_dumps.count)
+        return;
+    const char *event = profile_text(profile, table->columns[0].name);
+    profile->default_metric = table->weights_vary && !is_clock_name(event) ? event : NULL;
+}
+
 void cpu_samples_settle(struct cpu_samples *cpu) {
+    choose_default_metric(cpu);
     problems_add(cpu->profile, PROBLEM_PARTIAL_STACK, cpu->partial_count);
     problems_add(cpu->profile, PROBLEM_INVALID_CALLSTACK, cpu->invalid_count);
     problems_add_not_decoded(cpu->profile, "further weights of stack samples", cpu->follower_count);

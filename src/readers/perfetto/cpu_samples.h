@@ -25,6 +25,6 @@ void cpu_samples_read_stack(struct cpu_samples *cpu, struct sequence *sequence, 
                             const Trace__StackSample *sample);
 void cpu_samples_read_streaming(struct cpu_samples *cpu, struct sequence *sequence,
                                 struct clocks *clocks, const Trace__StreamingProfile *samples);
-/* Turns those counts into findings. */
+/* Turns those counts into findings, and chooses the metric to open on. */
 void cpu_samples_settle(struct cpu_samples *cpu);
 void cpu_samples_free(struct cpu_samples *cpu);

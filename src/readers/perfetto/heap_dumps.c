@@ -258,7 +258,7 @@ static void list_dump(struct profile *profile, const struct heap *heap, int64_t 
         heap_changes(profile);
     if (!heap->has_no_frees)
         profile->default_metric = "unreleased-bytes";
-    else if (!profile->default_metric)
+    else if (!profile->heap_dumps.count)
         profile->default_metric = "allocated-bytes";
     process_id process = profile->tasks.threads.items[heap->thread].process;
     vector_push(&profile->heap_dumps,
