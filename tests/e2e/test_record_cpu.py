@@ -204,6 +204,12 @@ class Samples(RecordingCase):
         self.assertGreater(self.totals(self.trace)["page-faults"], 0)
         self.assert_trace_processor_agrees(self.trace)
 
+    def test_an_event_whose_periods_differ_opens_on_its_own_count(self):
+        self.record("--event", "page-faults", "--", self.work, "grow", 200)
+        report = self.json("report", self.trace, "--view", "top")
+        self.assertEqual((report["metric"], report["rows"][0]["name"]),
+                         ("page-faults", "touch_far_down"))
+
     def test_what_a_stalled_recorder_loses_is_counted(self):
         if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
             self.skipTest("this kernel does not tell its last losses")
