@@ -84,7 +84,8 @@ static void refresh(struct logs_state *state) {
     const struct logs *logs = state->request.answer;
     if (follows)
         state->list.cursor = logs->rows.count;
-    else if (!current(state) || current(state)->time_ns != state->cursor_ns)
+    else if (state->list.cursor >= logs->rows.count ||
+             logs->rows.items[state->list.cursor].time_ns != state->cursor_ns)
         state->list.cursor =
             state->list.count ? search_from(&logs->rows, time_ns, state->cursor_ns) : 0;
 }
