@@ -1,5 +1,6 @@
 /* The files that users write, and a recorder's state. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "capture/android/config.h"
 #include "capture/spec.h"
@@ -55,6 +56,8 @@ void fuzz_settings(struct fuzz_input *input) {
     struct settings settings;
     fuzz_write(input, ".config/stacktop/settings.json");
     settings_read(&settings, &error);
+    /* Or the targets that open a session would stop at it. */
+    unlink(settings.path);
     settings_free(&settings);
 
     struct capture_state state = {0};
