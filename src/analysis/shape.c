@@ -18,6 +18,7 @@ void shape_free(struct shape *shape) {
         pattern_free(shape->patterns[i]);
     prefixes_free(&shape->prefixes);
     vector_free(&shape->placements);
+    vector_free(&shape->is_kept);
     vector_free(&shape->frames);
     vector_free(&shape->steps);
     vector_free(&shape->function_marks);
@@ -40,9 +41,15 @@ static char *key_of(const struct query *query) {
     return buffer_take_text(&key);
 }
 
+static void add_placement(struct shape *shape, struct placement placement) {
+    uint32_t focus = shape->marks_by_kind[FILTER_FOCUS], drop = shape->marks_by_kind[FILTER_DROP];
+    vector_push(&shape->placements, placement);
+    vector_push(&shape->is_kept, (placement.marks & (focus | drop)) == focus);
+}
+
 static bool start(struct shape *shape, const struct query *query, struct error *error) {
     shape->query = query_copy(query);
-    vector_extend(&shape->placements, 1);
+
     for (size_t i = 0; i < query->filters.count; i++) {
         const struct filter *filter = &query->filters.items[i];
         shape->marks_by_kind[filter->kind] |= 1U << i;
@@ -50,6 +57,7 @@ static bool start(struct shape *shape, const struct query *query, struct error *
         if (!shape->patterns[i])
             return false;
     }
+    add_placement(shape, (struct placement){0});
     return true;
 }
 
@@ -170,7 +178,7 @@ bool shape_update(struct shape *shape, struct naming *naming, const struct query
     for (size_t id = shape->placements.count; id < stacks->callsites.count; id++) {
         if (id % CALLSITES_BETWEEN_CHECKS == 0 && cancel && *cancel)
             return error_set(error, "cancelled");
-        vector_push(&shape->placements, place(shape, naming, stacks->callsites.items[id]));
+        add_placement(shape, place(shape, naming, stacks->callsites.items[id]));
     }
     for (size_t i = 0; i < query->filters.count; i++)
         if (!pattern_check(shape->patterns[i], error))

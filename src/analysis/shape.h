@@ -33,6 +33,7 @@ struct shape {
     uint32_t marks_by_kind[FILTER_FOLD_LIBRARY + 1];
     struct prefixes prefixes;
     VECTOR(struct placement) placements; /* by callsite */
+    VECTOR(bool) is_kept; /* likewise; apart, so that it stays in the cache while rows are sifted */
     VECTOR(struct frame_steps) frames;
     VECTOR(struct step) steps;
     vector_u32 function_marks;
@@ -49,9 +50,7 @@ void shape_free(struct shape *shape);
 
 /* Whether the callsite passes every focus and drop. */
 static inline bool shape_keeps(const struct shape *shape, callsite_id callsite) {
-    uint32_t marks = shape->placements.items[callsite].marks;
-    uint32_t focus = shape->marks_by_kind[FILTER_FOCUS];
-    return (marks & focus) == focus && !(marks & shape->marks_by_kind[FILTER_DROP]);
+    return shape->is_kept.items[callsite];
 }
 
 /* The prefix that takes the callsite's weight, or 0 when the filters leave it out. */

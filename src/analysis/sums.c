@@ -63,12 +63,13 @@ static bool add_rows(struct sums *sums, const atomic_bool *cancel) {
         if (cancel && *cancel)
             return false;
         for (; row < end; row++) {
-            struct sample sample = metric.samples->rows.items[row];
-            if (!scope_has_row(&sums->scope, metric.samples, row) || !keeps(sums, sample.callsite))
+            if (!scope_has_row(&sums->scope, metric.samples, row))
                 continue;
+            struct sample sample = metric.samples->rows.items[row];
             if (sums->question.key == SUMS_BY_LABELS)
                 sample.thread = samples_labels(metric.samples, row);
-            add(sums, sample, metric_value(&metric, row));
+            /* A branch on this would be mispredicted for every other row. */
+            add(sums, sample, metric_value(&metric, row) * keeps(sums, sample.callsite));
         }
         sums->progress = row;
     }
