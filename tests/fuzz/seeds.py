@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import shutil
 import struct
 import subprocess
@@ -34,9 +35,14 @@ com.example.Game -> a.b:
 """
 
 
+def with_other_build_ids(recorded):
+    """Finding this machine's libc, and reading its DWARF, would take nearly all of each run."""
+    return re.sub(rb"(?s)(?<=\x12\x14).{20}", lambda found: found[0][::-1], recorded)
+
+
 def perfetto():
     for path in sorted(KNOWN.glob("*.pftrace")):
-        yield path.read_bytes()[:8000]
+        yield with_other_build_ids(path.read_bytes()[:8000])
     start = trace.snapshot({trace.BOOTTIME: 100, trace.REALTIME: 5000, trace.MONOTONIC: 50})
     start += trace.process(10, "game", {11: "render"})
     stacks = trace.Stacks()
