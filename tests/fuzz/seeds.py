@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import lzma
-import re
 import shutil
 import struct
 import subprocess
@@ -14,10 +13,11 @@ import sys
 import zipfile
 from pathlib import Path
 
-from support import hostile, perf_data, trace
+import seeds_perfetto
+from support import hostile, perf_data
 from support.case import KNOWN, SOURCE
-from support.perf_data import words
-from support.trace import field, message, packed, packet
+from support.perf_data import padded, record, words
+from support.trace import field, message, packed
 
 PROGRAM = KNOWN / "elf/cpu_workload"
 CODE = range(0x1040, 0x1400, 0x30)
@@ -33,43 +33,6 @@ com.example.Game -> a.b:
     void lambda$0() -> d
       # {"id":"com.android.tools.r8.synthesized"}
 """
-
-
-def with_other_build_ids(recorded):
-    """Finding this machine's libc, and reading its DWARF, would take nearly all of each run."""
-    return re.sub(rb"(?s)(?<=\x12\x14).{20}", lambda found: found[0][::-1], recorded)
-
-
-def perfetto():
-    for path in sorted(KNOWN.glob("*.pftrace")):
-        yield with_other_build_ids(path.read_bytes()[:8000])
-    start = trace.snapshot({trace.BOOTTIME: 100, trace.REALTIME: 5000, trace.MONOTONIC: 50})
-    start += trace.process(10, "game", {11: "render"})
-    stacks = trace.Stacks()
-    yield (start + trace.timebase() + stacks.sample(1000, "main;draw", count=5)
-           + stacks.sample(2000, "main;_Z4waiti", tid=11, count=9)
-           + packet({54: {1: [1, 2], 2: [5, 7]}}, 3000)
-           + packet({61: {1: "/lib/libapp.so", 2: "01" * 20,
-                          3: {1: 16, 2: [{1: "inner", 2: "a.c", 3: 4}, {1: "main"}]}}}))
-    stacks = trace.Stacks()
-    yield start + b"".join(
-        stacks.dump(time, {"main;load;malloc": (time * 9, time, time, 1), "main;new": (8, 8, 1, 1)})
-        for time in (1000, 2000, 3000))
-    events = (trace.thread_track(1, 10, 11) + trace.track(2, "work", parent=1)
-              + trace.track(3, "level", counter={}) + trace.event(200, trace.BEGIN, 1, "frame")
-              + trace.span(300, 400, 1, "draw", arguments={"name": "a", "size": 3}, category="gfx")
-              + trace.event(500, trace.END, 1) + trace.span(250, 900, 2, "load")
-              + trace.event(600, trace.INSTANT, 2, "mark")
-              + trace.event(300, trace.COUNTER, 3, value=4)
-              + trace.event(700, trace.COUNTER, 3, value=9))
-    yield start + events
-    yield start + trace.deflated(events)
-    marks = ["B|10|draw", "C|10|level|7", "S|10|load|3", "E|10", "F|10|load|3", "I|10|now"]
-    yield (start + trace.bundle(0, trace.switch(200, 0, trace.RUNNABLE, 10),
-                                *(trace.mark(300 + i, 10, text) for i, text in enumerate(marks)),
-                                trace.waking(400, 10, 11), trace.switch(500, 10, trace.BLOCKED, 11))
-           + trace.log(5300, "game", "started"))
-    yield start + packet({38: {1: 900, 3: -40}}, 200) + packet({38: {1: 800, 3: -50}}, 900)
 
 
 def plain_recording():
@@ -108,8 +71,46 @@ def counting_recording():
     return recording
 
 
+def with_length(body):
+    return struct.pack("<I", len(body)) + body
+
+
+def described_recording():
+    """The sections of a header, and the records that come from the recorder and not the kernel."""
+    recording = plain_recording()
+    recording.records += [record(32769, with_length(b"ffffffff81000000 T start\n")),
+                          record(32772, record(32774, words(1, 0, 100))), record(32773)]
+    recording.features |= {bit: with_length(padded("x86_64")) for bit in (3, 4, 5, 6, 8)} | {
+        perf_data.BUILD_IDS: record(67, bytes(range(28)) + padded("/app/libgame.so"), 2),
+        11: struct.pack("<I", 1) + with_length(padded("perf")),
+        132: with_length(message({1: "/app/libgame.so", 2: perf_data.ELF, 6: {1: 0},
+                                  4: {1: 0, 2: 64, 3: "draw"}})),
+        perf_data.INITIAL_MAPPINGS: recording.records[1]}
+    return recording
+
+
+def packed_recording():
+    recording = plain_recording()
+    frame = hostile.zstd(b"".join(recording.records), b"", 0)
+    recording.records = [record(81, frame[:200]), record(83, words(len(frame) - 200) + frame[200:])]
+    return recording
+
+
+def unwound_recording():
+    recording = perf_data.Recording(fields=perf_data.REGISTERS | perf_data.STACK)
+    recording.features[perf_data.ARCHITECTURE] = with_length(padded("x86_64"))
+    recording.map(1, 10, "//anon", 0x8000, 0x1000)
+    recording.map(1, 10, "./program", 0x1000, 0x1000, offset=0x1000)
+    stack = words(STACK + 16, 0x1110, 0, 0x8010)
+    for start in *CODE[::4], 0x8010:
+        recording.sample(start, 10, ip=start,
+                         tail=words(2, STACK, STACK, start, len(stack)) + stack + words(len(stack)))
+    return recording
+
+
 def recordings():
-    return plain_recording(), simpleperf_recording(), counting_recording()
+    return (plain_recording(), simpleperf_recording(), counting_recording(), described_recording(),
+            packed_recording(), unwound_recording())
 
 
 def studio():
@@ -120,8 +121,7 @@ def studio():
                    {1: {1: 200, 2: 11, 3: frames[1:], 4: 1, 5: 1}}, {6: {1: 0, 2: 210, 3: 11}},
                    {6: {1: 1, 2: 300, 3: 11}}, {2: {2: 3}}, {4: {1: 11, 2: 10, 3: "render"}},
                    {3: {1: 0, 2: "/libart.so", 3: "draw"}}, {3: {1: 1, 2: "/base.apk", 3: "a.b"}}]
-        yield b"SIMPLEPERF\1\0" + b"".join(
-            struct.pack("<I", len(body)) + body for body in [*map(message, records), b""])
+        yield b"SIMPLEPERF\1\0" + b"".join(map(with_length, [*map(message, records), b""]))
 
 
 def pprof():
@@ -153,6 +153,7 @@ def perf_script():
     yield ("# ========\n# cmdline : perf record\n"
            "game 1  10/11 [003] 10.000100:     250 cycles:u:\n"
            "\t    1a2b draw(int) const+0x1c (/lib/libx.so (deleted))\n\t    1a2b tiny (inlined)\n"
+           "  draw.cc:12\n"
            "\tffffffff81000010 schedule ([kernel.kallsyms])\n\t    3000 [unknown] (/bin/app)\n\n"
            "     app  10 11.000100:  9 page-faults:  2000 main+0x4 (/bin/app)\n")
 
@@ -160,8 +161,7 @@ def perf_script():
 def compressed():
     for plain in next(folded()).encode(), next(pprof()), plain_recording().as_file():
         yield gzip.compress(plain[:40], 0, mtime=0) + gzip.compress(plain[40:], 0, mtime=0)
-        # A zstd frame of one block that is stored as it is.
-        yield b"\x28\xb5\x2f\xfd\0\x08" + (len(plain) << 3 | 1).to_bytes(3, "little") + plain
+        yield hostile.zstd(plain, b"", 0)
 
 
 def elf(home):
@@ -293,7 +293,8 @@ def main(folder, home):
     (home / ".config/stacktop").mkdir(parents=True, exist_ok=True)
     shutil.copy(PROGRAM, home / "program")
     targets = {
-        "perfetto": perfetto(), "perf-data": [each.as_file() for each in recordings()],
+        "perfetto": seeds_perfetto.seeds(),
+        "perf-data": [each.as_file() for each in recordings()],
         "perf-pipe": [each.as_pipe() for each in recordings()], "studio": studio(),
         "pprof": pprof(), "gmon": gmon(), "folded": folded(), "perf-script": perf_script(),
         "compressed": compressed(), "elf": elf(home), "apk": apk(), "unwinder": unwinder(),
