@@ -88,8 +88,18 @@ int file_open_scratch(struct error *error) {
     return fd;
 }
 
+struct descriptor_link {
+    char path[32];
+};
+
+static struct descriptor_link link_to(int fd) {
+    struct descriptor_link link;
+    snprintf(link.path, sizeof link.path, "/proc/self/fd/%d", fd);
+    return link;
+}
+
 /* The file has no name until it is whole, so that nothing stays behind a program that is killed.
- * Not every file system can do that, and NFS is one. */
+ * NFS cannot do that, and naming the file takes /proc, which a chroot may lack. */
 static FILE *open_beside(struct file_draft *draft, const struct stat *replaced) {
     int folder_length = (int)(text_base_name(draft->path) - draft->path);
     char *folder = memory_format("%.*s.", folder_length, draft->path);
@@ -97,6 +107,10 @@ static FILE *open_beside(struct file_draft *draft, const struct stat *replaced) 
         memory_format("%sstacktop-%x-%" PRIx64, folder, gettid(), clock_now_ns());
     int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     free(folder);
+    if (fd >= 0 && access(link_to(fd).path, F_OK) != 0) {
+        close(fd);
+        fd = -1;
+    }
     if (fd < 0) {
         fd = open(draft->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
         draft->is_named = fd >= 0;
@@ -129,10 +143,9 @@ bool file_draft_open(struct file_draft *draft, const char *path, struct error *e
 }
 
 static bool put_in_place(struct file_draft *draft) {
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(draft->stream));
+    struct descriptor_link link = link_to(fileno(draft->stream));
     if (!draft->is_named &&
-        linkat(AT_FDCWD, link, AT_FDCWD, draft->temporary_path, AT_SYMLINK_FOLLOW) != 0)
+        linkat(AT_FDCWD, link.path, AT_FDCWD, draft->temporary_path, AT_SYMLINK_FOLLOW) != 0)
         return false;
     /* A network file system may report a full disk only here. */
     bool is_placed = fclose(draft->stream) == 0 && rename(draft->temporary_path, draft->path) == 0;

@@ -103,7 +103,8 @@ static Pprof__Label *make_label(struct writer *writer, const char *line) {
     pprof__label__init(label);
     char *value = arena_text(&writer->arena, line, text_line_length(line));
     label->key = string_for(writer, strsep(&value, "="));
-    bool is_plain = value && *value && strchr("123456789-", *value) && !strpbrk(value, " \t\r");
+    const char *digits = value ? value + (*value == '-') : "";
+    bool is_plain = *digits >= '1' && *digits <= '9' && !digits[strspn(digits, "0123456789")];
     if (!is_plain || !units_parse_integer(value, INT64_MIN, INT64_MAX, &label->number, NULL))
         label->text = string_for(writer, value ? value : "");
     return label;

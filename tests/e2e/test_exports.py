@@ -11,7 +11,7 @@ import subprocess
 from xml.etree import ElementTree
 
 from support import trace
-from support.case import KNOWN, Case
+from support.case import KNOWN, STACKTOP, Case
 
 HOSTILE = ["</script><script>document.title='owned'</script>", 'say "hi", \'all\'', "\x1b[2J\x1b]0;x\x07",
            "=cmd|' /C calc'!A0", "a;b", "two\nlines", "<!--", "日本語", "@DATA@"]
@@ -73,13 +73,14 @@ class RoundTrips(Exporting):
         self.assertRegex(text, r"1920000B +\S+ +leak_steadily")
 
     def test_pprof_keeps_labels(self):
-        samples = [{1: 1, 2: 5, 3: [{1: 4, 2: 5}, {1: 6, 3: 64}]}, {1: 1, 2: 7, 3: {1: 4, 2: 7}}, {1: 1, 2: 11}]
+        samples = [{1: 1, 2: 5, 3: [{1: 4, 2: 5}, {1: 6, 3: 64}]}, {1: 1, 2: 7, 3: [{1: 4, 2: 7}, {1: 6, 2: 8}]},
+                   {1: 1, 2: 11}]
         path = self.write("in", trace.message({
             1: {1: 1, 2: 2}, 2: samples, 4: {1: 1, 4: {1: 1}}, 5: {1: 1, 2: 3},
-            6: ["", "space", "bytes", "main", "user", "a=b", "size", "007"]}))
+            6: ["", "space", "bytes", "main", "user", "a=b", "size", "007", "-01"]}))
         written = self.export(path, "out.pprof")
         self.assertEqual(self.folded(written), {"main": 23})
-        for label, total in ("user=a=b", 5), ("size=64", 5), ("user=007", 7):
+        for label, total in ("user=a=b", 5), ("size=64", 5), ("user=007", 7), ("size=-01", 7):
             self.assertEqual(self.folded(written, "--label", label), {"main": total})
 
     def test_an_export_that_is_killed_leaves_nothing(self):
@@ -91,6 +92,18 @@ class RoundTrips(Exporting):
         self.stacktop("export", KNOWN / "cpu.pftrace", "-o", old, status=-signal.SIGXFSZ,
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
         self.assertEqual({path.name: path.read_text() for path in old.parent.iterdir()}, {"old.html": "precious"})
+
+    def test_an_export_needs_no_proc(self):
+        (self.folder / "out").mkdir()
+        hide = 'mount -t tmpfs none /proc/$$/fd || exit 77; exec "$@"'
+        done = subprocess.run([*self.unshare(), "sh", "-c", hide, "-", STACKTOP, "export",
+                               self.write("in.folded", "a;b 5\n"), "-o", self.folder / "out/new.folded"],
+                              env=self.env, capture_output=True, text=True)
+        if done.returncode == 77:
+            self.skipTest("nothing can be mounted here")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual({path.name: path.read_text() for path in (self.folder / "out").iterdir()},
+                         {"new.folded": "a;b 5\n"})
 
     def test_a_difference_exports_signed(self):
         before, after = self.write("1.folded", "a;b 5\na;c 1\n"), self.write("2.folded", "a;c 3\n")
