@@ -170,6 +170,7 @@ libstacktop_a_SOURCES = \
 	src/symbols/demangle.c \
 	src/symbols/downloader.c \
 	src/symbols/elf_symbols.c \
+	src/symbols/frame_guard.c \
 	src/symbols/frame_rules.c \
 	src/symbols/image.c \
 	src/symbols/jit_map.c \

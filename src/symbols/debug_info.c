@@ -23,6 +23,8 @@ struct debug_info {
     struct pool paths;
     struct members members;
     struct line_sections sections;
+    const struct image *image;
+    struct frame_guard frames; /* zeroed until it is wanted */
 };
 
 /* libdw decompresses every section that it knows, and these large ones say nothing of code. */
@@ -54,6 +56,7 @@ struct debug_info *debug_info_open(struct image *image) {
         return NULL;
     struct debug_info *info = memory_zeroed(1, sizeof *info);
     info->dwarf = dwarf;
+    info->image = image;
     info->sections = (struct line_sections){
         .lines = section_bytes(image, ".debug_line", ".zdebug_line"),
         .strings = section_bytes(image, ".debug_str", ".zdebug_str"),
@@ -78,8 +81,12 @@ void debug_info_free(struct debug_info *info) {
     free(info);
 }
 
-Dwarf_CFI *debug_info_frames(struct debug_info *info) {
-    return dwarf_getcfi(info->dwarf);
+struct frame_guard *debug_info_frames(struct debug_info *info) {
+    if (!info->frames.image)
+        info->frames = frame_guard_for_debug_frame(
+            dwarf_getcfi(info->dwarf), info->image,
+            section_bytes(info->image, ".debug_frame", ".zdebug_frame"));
+    return &info->frames;
 }
 
 /* .debug_aranges spares reading each unit's first entry, but clang leaves its units out of it. */

@@ -3,9 +3,8 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "symbols/binary.h"
+#include "symbols/frame_guard.h"
 #include "symbols/image.h"
 
 /* NULL when the image has nothing that libdw can read. */
@@ -14,5 +13,5 @@ void debug_info_free(struct debug_info *info);
 
 /* Appends the function at the address, then those inlined into it. */
 void debug_info_describe(struct debug_info *info, uint64_t address, code_places *places);
-/* The .debug_frame section, or NULL. */
-Dwarf_CFI *debug_info_frames(struct debug_info *info);
+/* The .debug_frame section, which may be empty. */
+struct frame_guard *debug_info_frames(struct debug_info *info);

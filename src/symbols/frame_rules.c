@@ -9,7 +9,7 @@
 #include "base/vector.h"
 
 struct frame_rules {
-    Dwarf_CFI *eh_frame;
+    struct frame_guard eh_frame;
     struct arena arena;
     VECTOR(struct frame_rule *) rules;
     struct map by_address, by_content; /* index + 1 */
@@ -17,7 +17,8 @@ struct frame_rules {
 
 struct frame_rules *frame_rules_create(const struct image *image) {
     struct frame_rules *rules = memory_zeroed(1, sizeof *rules);
-    rules->eh_frame = image->has_code ? dwarf_getcfi_elf(image->elf) : NULL;
+    rules->eh_frame =
+        frame_guard_for_eh_frame(image->has_code ? dwarf_getcfi_elf(image->elf) : NULL, image);
     return rules;
 }
 
@@ -30,7 +31,7 @@ void frame_rules_free(struct frame_rules *rules) {
     map_free(&rules->by_address);
     map_free(&rules->by_content);
     arena_free(&rules->arena);
-    dwarf_cfi_end(rules->eh_frame);
+    dwarf_cfi_end(rules->eh_frame.cfi);
     free(rules);
 }
 
@@ -87,11 +88,11 @@ static enum rule_kind simplify(Dwarf_Frame *frame, struct frame_rule *rule) {
     return is_simple ? RULE_OFFSETS : RULE_EXPRESSIONS;
 }
 
-struct frame_rule frame_rules_derive(struct frame_rules *rules, Dwarf_CFI *table,
+struct frame_rule frame_rules_derive(struct frame_rules *rules, struct frame_guard *table,
                                      uint64_t address) {
     struct frame_rule rule = {RULE_NONE};
-    Dwarf_Frame *frame;
-    if (dwarf_cfi_addrframe(table ? table : rules->eh_frame, address, &frame) != 0)
+    Dwarf_Frame *frame = frame_guard_find(table ? table : &rules->eh_frame, address);
+    if (!frame)
         return rule;
     rule.kind = simplify(frame, &rule);
     if (rule.kind == RULE_EXPRESSIONS)

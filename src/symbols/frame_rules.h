@@ -2,9 +2,7 @@
  * Registers go by their DWARF numbers. The CFA is the stack pointer at the time of the call. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "symbols/image.h"
+#include "symbols/frame_guard.h"
 
 enum {
     REGISTER_COUNT = 33,
@@ -38,7 +36,8 @@ struct frame_rules *frame_rules_create(const struct image *image);
 void frame_rules_free(struct frame_rules *rules);
 
 /* Reads `table`, or the image's .eh_frame when that is NULL. Remember what it returns. */
-struct frame_rule frame_rules_derive(struct frame_rules *rules, Dwarf_CFI *table, uint64_t address);
+struct frame_rule frame_rules_derive(struct frame_rules *rules, struct frame_guard *table,
+                                     uint64_t address);
 /* These return a rule that never moves; NULL for an address that was not remembered. */
 const struct frame_rule *frame_rules_remember(struct frame_rules *rules, uint64_t address,
                                               struct frame_rule rule);

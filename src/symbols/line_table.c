@@ -4,12 +4,7 @@
 #include <string.h>
 
 #include "base/search.h"
-
-/* Reading past the end gives zeros, and leaves nothing to read. */
-struct cursor {
-    const uint8_t *at, *end;
-    bool is_big_endian;
-};
+#include "symbols/dwarf_cursor.h"
 
 struct header {
     const struct line_sections *sections;
@@ -19,48 +14,19 @@ struct header {
     const uint8_t *operand_counts; /* from opcode 1 */
 };
 
-static size_t left(const struct cursor *cursor) {
-    return (size_t)(cursor->end - cursor->at);
-}
-
-static struct cursor take_bytes(struct cursor *cursor, uint64_t size) {
-    struct cursor part = {cursor->at, cursor->at + MIN(size, left(cursor)), cursor->is_big_endian};
-    cursor->at = part.end;
-    return part;
-}
-
-static uint64_t take_number(struct cursor *cursor, size_t size) {
-    struct cursor part = take_bytes(cursor, size);
-    uint64_t value = 0;
-    for (size_t i = 0; i < left(&part); i++)
-        value = value << 8 | (part.is_big_endian ? part.at[i] : *(part.end - 1 - i));
-    return value;
-}
-
-static uint64_t take_leb128(struct cursor *cursor, bool is_signed) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; left(cursor) && shift < 64; shift += 7) {
-        uint8_t byte = *cursor->at++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return is_signed && byte & 0x40 ? value | UINT64_MAX << shift << 7 : value;
-    }
-    return value;
-}
-
 static const char *text_at(struct span section, uint64_t offset) {
     bool is_whole =
         offset < section.size && memchr(section.text + offset, 0, section.size - offset);
     return is_whole ? section.text + offset : "";
 }
 
-static const char *take_text(struct cursor *cursor) {
-    const char *text = text_at((struct span){(const char *)cursor->at, left(cursor)}, 0);
+static const char *take_text(struct dwarf_cursor *cursor) {
+    const char *text = text_at((struct span){(const char *)cursor->at, bytes_left(cursor)}, 0);
     take_bytes(cursor, strlen(text) + 1);
     return text;
 }
 
-static void read_old_names(struct line_table *table, struct cursor *cursor) {
+static void read_old_names(struct line_table *table, struct dwarf_cursor *cursor) {
     for (const char *folder; *(folder = take_text(cursor));)
         vector_push(&table->folders, folder);
     vector_push(&table->files, (struct line_file){""});
@@ -72,7 +38,7 @@ static void read_old_names(struct line_table *table, struct cursor *cursor) {
 }
 
 /* Reads a text into `name`, or returns a number. */
-static uint64_t take_form(struct cursor *cursor, const struct header *header, uint64_t form,
+static uint64_t take_form(struct dwarf_cursor *cursor, const struct header *header, uint64_t form,
                           const char **name) {
     switch (form) {
     case DW_FORM_string:
@@ -106,14 +72,15 @@ static uint64_t take_form(struct cursor *cursor, const struct header *header, ui
 }
 
 /* DWARF 5 lists folders and files alike: a description of the columns, and then the rows. */
-static void read_names(struct line_table *table, struct cursor *cursor, const struct header *header,
-                       bool are_folders) {
+static void read_names(struct line_table *table, struct dwarf_cursor *cursor,
+                       const struct header *header, bool are_folders) {
     uint64_t column_count = take_number(cursor, 1);
-    const struct cursor columns = *cursor;
+    const struct dwarf_cursor columns = *cursor;
     for (uint64_t i = 0; i < 2 * column_count; i++)
         take_leb128(cursor, false);
-    for (uint64_t rows = take_leb128(cursor, false); rows && column_count && left(cursor); rows--) {
-        struct cursor column = columns;
+    for (uint64_t rows = take_leb128(cursor, false); rows && column_count && bytes_left(cursor);
+         rows--) {
+        struct dwarf_cursor column = columns;
         struct line_file file = {""};
         for (uint64_t i = 0; i < column_count; i++) {
             uint64_t content = take_leb128(&column, false);
@@ -131,21 +98,21 @@ static void read_names(struct line_table *table, struct cursor *cursor, const st
     }
 }
 
-static bool read_header(struct line_table *table, struct cursor *program, struct header *header,
-                        const char *compile_folder) {
+static bool read_header(struct line_table *table, struct dwarf_cursor *program,
+                        struct header *header, const char *compile_folder) {
     uint64_t length = take_number(program, 4);
     header->offset_size = length == UINT32_MAX ? 8 : 4;
     *program = take_bytes(program, length == UINT32_MAX ? take_number(program, 8) : length);
     header->version = (unsigned)take_number(program, 2);
     take_bytes(program, header->version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
-    struct cursor cursor = take_bytes(program, take_number(program, header->offset_size));
+    struct dwarf_cursor cursor = take_bytes(program, take_number(program, header->offset_size));
     header->instruction_size = (uint8_t)take_number(&cursor, 1);
     take_bytes(&cursor, header->version >= 4 ? 2 : 1); /* operations per instruction; is_stmt */
     header->line_base = (int)(take_number(&cursor, 1) ^ 0x80) - 0x80;
     header->line_range = (uint8_t)take_number(&cursor, 1);
     header->first_special = (uint8_t)take_number(&cursor, 1);
     if (header->version < 2 || header->version > 5 || !header->line_range ||
-        !header->first_special || left(&cursor) < header->first_special)
+        !header->first_special || bytes_left(&cursor) < header->first_special)
         return false;
     header->operand_counts = take_bytes(&cursor, header->first_special - 1U).at;
     if (header->version < 5) {
@@ -181,22 +148,23 @@ static void end_sequence(struct line_table *table, uint64_t end) {
 
 static const struct line_row first_row = {.file = 1, .line = 1};
 
-static void run_extended(struct line_table *table, struct cursor *program, struct line_row *row) {
-    struct cursor operands = take_bytes(program, take_leb128(program, false));
+static void run_extended(struct line_table *table, struct dwarf_cursor *program,
+                         struct line_row *row) {
+    struct dwarf_cursor operands = take_bytes(program, take_leb128(program, false));
     uint64_t opcode = take_number(&operands, 1);
     if (opcode == DW_LNE_set_address) {
-        row->address = take_number(&operands, left(&operands));
+        row->address = take_number(&operands, bytes_left(&operands));
     } else if (opcode == DW_LNE_end_sequence) {
         end_sequence(table, row->address);
         *row = first_row;
     }
 }
 
-static void run_program(struct line_table *table, struct cursor *program,
+static void run_program(struct line_table *table, struct dwarf_cursor *program,
                         const struct header *header) {
     struct line_row row = first_row;
     uint64_t step = header->instruction_size;
-    while (left(program)) {
+    while (bytes_left(program)) {
         int opcode = *program->at++, special = opcode - header->first_special;
         if (special >= 0) {
             row.address += step * (unsigned)(special / header->line_range);
@@ -229,7 +197,8 @@ void line_table_read(struct line_table *table, const struct line_sections *secti
     if (offset >= sections->lines.size)
         return;
     const uint8_t *bytes = (const uint8_t *)sections->lines.text;
-    struct cursor program = {bytes + offset, bytes + sections->lines.size, sections->is_big_endian};
+    struct dwarf_cursor program = {bytes + offset, bytes + sections->lines.size,
+                                   sections->is_big_endian};
     struct header header = {sections};
     if (read_header(table, &program, &header, compile_folder))
         run_program(table, &program, &header);

@@ -100,6 +100,12 @@ class Heap(AgentCase):
             self.assertEqual(done.stdout, alone.stdout)
             self.assertRegex(done.stderr, r"status 3\b")
 
+    def unshare(self):
+        command = [self.need("unshare"), "--map-root-user", "--net", "--mount"]
+        if subprocess.run([*command, "true"], capture_output=True).returncode:
+            self.skipTest("no namespaces can be made here")
+        return command
+
     def test_a_child_in_another_network_namespace(self):
         self.check_forms(*self.unshare(), self.forms)
         self.check_forms(*self.unshare(), "--fork", "--pid", self.forms)

@@ -96,7 +96,7 @@ class RoundTrips(Exporting):
     def test_an_export_needs_no_proc(self):
         (self.folder / "out").mkdir()
         hide = 'mount -t tmpfs none /proc/$$/fd || exit 77; exec "$@"'
-        done = subprocess.run([*self.unshare(), "sh", "-c", hide, "-", STACKTOP, "export",
+        done = subprocess.run([*self.need_namespace(), "sh", "-c", hide, "-", STACKTOP, "export",
                                self.write("in.folded", "a;b 5\n"), "-o", self.folder / "out/new.folded"],
                               env=self.env, capture_output=True, text=True)
         if done.returncode == 77:

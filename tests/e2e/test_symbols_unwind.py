@@ -63,6 +63,35 @@ class Unwinding(Snapshots):
         self.assert_whole("calls", "_start", "main", "awkward", "compare", "spin")
 
 
+class GreedyTables(Snapshots):
+    """Each asks for over a gigabyte. The function is crossed by its frame pointer instead."""
+    flags = ["-O2", "-fno-omit-frame-pointer"]
+
+    def check(self, *flags, lacks_sections=False):
+        self.env["STACKTOP_MEMORY"] = "400M"
+        for directives in (".cfi_undefined 250000000",
+                           ".cfi_undefined 500; .rept 300000; .cfi_remember_state; .endr"):
+            self.build(f'-DDIRECTIVES="{directives}"', *flags)
+            if lacks_sections:
+                data = bytearray(self.program.read_bytes())
+                data[40:48], data[60:64] = bytes(8), bytes(4)
+                self.program.write_bytes(data)
+            for stack in self.stacks("calls"):
+                self.assertIn("__libc_start_main", ";".join(stack))
+
+    def test_eh_frame(self):
+        self.check()
+
+    def test_eh_frame_with_no_index(self):
+        self.check("-Wl,--no-eh-frame-hdr")
+
+    def test_eh_frame_with_no_section_headers(self):
+        self.check(lacks_sections=True)
+
+    def test_debug_frame(self):
+        self.check("-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+
+
 class UnwindingAarch64(Unwinding):
     compiler, emulator = "aarch64-linux-gnu-gcc", "qemu-aarch64"
     flags = Unwinding.flags + ["-mbranch-protection=pac-ret"]

@@ -161,6 +161,9 @@ static KEEP void spin(void) {
 }
 
 static KEEP int compare(const void *a, const void *b) {
+#ifdef DIRECTIVES
+    __asm__(DIRECTIVES);
+#endif
     spin();
     return *(const int *)a - *(const int *)b;
 }

@@ -67,13 +67,6 @@ class Case(unittest.TestCase):
         return {stack: int(weight)
                 for stack, _, weight in (line.rpartition(" ") for line in text.splitlines())}
 
-    def unshare(self):
-        """The start of a command that runs with mounts and a network of its own."""
-        command = [self.need("unshare"), "--map-root-user", "--net", "--mount"]
-        if subprocess.run([*command, "true"], capture_output=True).returncode:
-            self.skipTest("no namespaces can be made here")
-        return command
-
     def write(self, name, content):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
