@@ -147,9 +147,11 @@ static void check_all(struct frame_guard *guard) {
 
 /* The table has pairs of the address of some code and that of its entry. */
 static uint64_t table_number(const struct frame_guard *guard, size_t index) {
+    bool is_wide = guard->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata8);
     struct dwarf_cursor cursor = guard->table;
-    take_bytes(&cursor, index * encoded_size(guard, guard->table_encoding));
-    return guard->table_address + take_encoded(guard, &cursor, guard->table_encoding);
+    take_bytes(&cursor, index * (is_wide ? 8 : 4));
+    return guard->table_address +
+           (is_wide ? take_number(&cursor, 8) : (uint64_t)(int32_t)take_number(&cursor, 4));
 }
 
 /* Linkers write no other kind of table. In one that is out of order, two searches can differ. */
@@ -159,9 +161,12 @@ static bool is_usual_table(const struct frame_guard *guard) {
         guard->table_count >
             bytes_left(&guard->table) / 2 / encoded_size(guard, guard->table_encoding))
         return false;
-    for (size_t i = 1; i < guard->table_count; i++)
-        if (table_number(guard, 2 * i - 2) > table_number(guard, 2 * i))
+    for (uint64_t i = 0, last = 0; i < guard->table_count; i++) {
+        uint64_t address = table_number(guard, 2 * i);
+        if (address < last)
             return false;
+        last = address;
+    }
     return true;
 }
 
@@ -240,11 +245,14 @@ static bool allows(struct frame_guard *guard, uint64_t address) {
     if (guard->is_refused || !guard->table_count)
         return !guard->is_refused;
     size_t next = search_first(i, guard->table_count, table_number(guard, 2 * i) > address);
+    size_t *allowed = &guard->allowed[next % COUNT_OF(guard->allowed)];
     Dwarf_CFI_Entry entry;
-    return next &&
-           read_entry(guard, table_number(guard, 2 * next - 1) - guard->entries_address,
-                      &(Dwarf_Off){0}, &entry) == 0 &&
-           !dwarf_cfi_cie_p(&entry) && is_modest_function(guard, &entry.fde);
+    if (next && *allowed != next &&
+        read_entry(guard, table_number(guard, 2 * next - 1) - guard->entries_address,
+                   &(Dwarf_Off){0}, &entry) == 0 &&
+        !dwarf_cfi_cie_p(&entry) && is_modest_function(guard, &entry.fde))
+        *allowed = next;
+    return next && *allowed == next;
 }
 
 Dwarf_Frame *frame_guard_find(struct frame_guard *guard, uint64_t address) {

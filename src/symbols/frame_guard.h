@@ -19,6 +19,7 @@ struct frame_guard {
     uint8_t table_encoding;
     size_t table_count;
     uint64_t table_address, entries_address;
+    size_t allowed[512]; /* rows of the table that passed lately, each + 1 */
 };
 
 struct frame_guard frame_guard_for_eh_frame(Dwarf_CFI *cfi, const struct image *image);
