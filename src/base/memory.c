@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -76,4 +77,13 @@ char *memory_format(const char *format, ...) {
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return memory_check(length < 0 ? NULL : text);
+}
+
+/* Where another allocator stands in for glibc's, as tcmalloc and the sanitizers do, the first
+ * malloc_trim() is what sets up glibc's heap. That takes no lock, and a second caller crashes. */
+void memory_trim(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    malloc_trim(0);
+    pthread_mutex_unlock(&lock);
 }

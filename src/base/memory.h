@@ -21,6 +21,9 @@ __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *
 /* Passes on what a library allocated, and exits when that is NULL. */
 __attribute__((returns_nonnull)) void *memory_check(void *block);
 
+/* Gives the heap's free pages back to the system. Any thread may call it. */
+void memory_trim(void);
+
 /* Says that memory has run out, and exits. */
 _Noreturn void memory_give_up(const char *reason);
 /* `restore` runs before the message is printed, on whichever thread ran out. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/file.h>
@@ -83,7 +82,7 @@ static enum follow_result finish(struct follow *follow, struct error *error) {
     follow->is_live = false;
     close_input(follow);
     /* Growing arrays leave holes in the heap, which the queries' large blocks cannot use. */
-    malloc_trim(0);
+    memory_trim();
     return outcome(follow, succeeded, FOLLOW_READ, error);
 }
 

@@ -123,10 +123,7 @@ class Heap(AgentCase):
             self.assertIn("agent-not-loaded", self.health(self.trace))
 
     def test_in_front_of_jemalloc(self):
-        found = subprocess.run([self.need("gcc"), "-print-file-name=libjemalloc.so.2"],
-                               capture_output=True, text=True).stdout.strip()
-        if not os.path.isabs(found):
-            self.skipTest("jemalloc is not installed")
+        found = self.need_library("libjemalloc.so.2")
         self.check_forms("env", f"LD_PRELOAD={found}", self.forms)
         self.check_forms("sh", "-c", f'LD_PRELOAD={found}:$LD_PRELOAD exec "$0"', self.forms)
 

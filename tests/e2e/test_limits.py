@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from support import hostile, perf_data, trace
-from support.case import KNOWN, STACKTOP, Case
+from support.case import KNOWN, STACKTOP, Case, has_sanitizer
 from support.screen import Screen
 from support.trace import field, varint
 
@@ -15,10 +15,6 @@ MEMORY_BYTES = 512 << 20
 CPU_SECONDS = 10
 # A cost that grows with the square of this is far past both limits.
 MANY = 20_000
-
-
-def has_sanitizer():
-    return any(name in STACKTOP.read_bytes() for name in (b"__asan_init", b"__tsan_init"))
 
 
 def confine():

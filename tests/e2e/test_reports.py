@@ -2,9 +2,10 @@
 import csv
 import gzip
 import io
+import unittest
 
 from support import trace
-from support.case import KNOWN, Case
+from support.case import KNOWN, Case, has_sanitizer
 
 STACKS = """\
 main;parse;lex 30
@@ -254,6 +255,13 @@ class Differences(Case):
     def test_profiles_with_no_metric_in_common_are_refused(self):
         self.assertIn("share no metric", self.stacktop("diff", self.before, KNOWN / "exact.pftrace", status=1).stderr)
         self.assertEqual(self.json("diff", self.before, KNOWN / "cpu.pftrace")["change"], 899)
+
+    @unittest.skipIf(has_sanitizer(), "sanitizers bring their own allocator")
+    def test_sides_that_finish_together_under_another_allocator(self):
+        """Two loads end at the same moment in about one run of fifty."""
+        self.env["LD_PRELOAD"] = self.need_library("libtcmalloc_minimal.so.4")
+        for _ in range(400):
+            self.assertEqual(self.json("diff", self.before, self.after)["change"], 100)
 
     def test_the_public_leak_comes_first(self):
         pair = [self.corpus(f"perfetto/heap-leak-{side}.pftrace") for side in ("before", "after")]

@@ -15,6 +15,10 @@ CORPUS = SOURCE.parent / "shared/corpus"
 KNOWN = SOURCE / "tests/known"
 
 
+def has_sanitizer():
+    return any(name in STACKTOP.read_bytes() for name in (b"__asan_init", b"__tsan_init"))
+
+
 class Case(unittest.TestCase):
     maxDiff = None
 
@@ -93,6 +97,12 @@ class Case(unittest.TestCase):
     def need(self, program):
         """The path of a program on PATH, without which the test is skipped."""
         return shutil.which(program) or self.skipTest(f"{program} is not on PATH")
+
+    def need_library(self, name):
+        """The path of an installed shared library, without which the test is skipped."""
+        found = subprocess.run([self.need("gcc"), f"-print-file-name={name}"],
+                               capture_output=True, text=True).stdout.strip()
+        return found if os.path.isabs(found) else self.skipTest(f"{name} is not installed")
 
     def need_namespace(self):
         """The words that run a command with mounts of its own."""
