@@ -13,9 +13,7 @@ class Snapshots(Case):
     flags = ["-O2", "-fomit-frame-pointer"]
 
     def build(self, *flags):
-        libc = subprocess.check_output([self.need(self.compiler), "-print-file-name=libc.so.6"],
-                                       text=True)
-        libc = Path(libc.strip()).resolve()
+        libc = Path(self.need_library("libc.so.6", self.compiler)).resolve()
         loader = next(libc.parent.glob("ld-linux*"), None) or self.skipTest("there is no glibc")
         self.symbols = ["--symbols", libc, "--symbols", loader]
         if self.emulator:

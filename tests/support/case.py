@@ -98,9 +98,9 @@ class Case(unittest.TestCase):
         """The path of a program on PATH, without which the test is skipped."""
         return shutil.which(program) or self.skipTest(f"{program} is not on PATH")
 
-    def need_library(self, name):
+    def need_library(self, name, compiler="gcc"):
         """The path of an installed shared library, without which the test is skipped."""
-        found = subprocess.run([self.need("gcc"), f"-print-file-name={name}"],
+        found = subprocess.run([self.need(compiler), f"-print-file-name={name}"],
                                capture_output=True, text=True).stdout.strip()
         return found if os.path.isabs(found) else self.skipTest(f"{name} is not installed")
 
